@@ -1,0 +1,1 @@
+"""Speed, memory and evidence, measured beside the peers. Run `python -m benchmarks`."""

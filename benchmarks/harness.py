@@ -1,0 +1,68 @@
+"""Time ours and a peer alternately in one run, and report the ratio of medians."""
+
+import os
+import tracemalloc
+import warnings
+from collections.abc import Callable
+from pathlib import Path
+from statistics import median
+from time import perf_counter
+
+from threadpoolctl import threadpool_limits
+
+Job = Callable[[], object]
+
+
+class NoMarketDataError(Exception):
+    """The benchmark needs the real panels, and they are absent."""
+
+
+def market_data() -> Path:
+    folder = Path(os.environ.get("TAILFACTORS_DATA", Path(__file__).parents[2] / "shared/data"))
+    if not folder.is_dir():
+        raise NoMarketDataError("no market data: set TAILFACTORS_DATA to its folder")
+    return folder
+
+
+def seconds(job: Job, threads: int | None = None) -> float:
+    with warnings.catch_warnings(action="ignore"), threadpool_limits(threads):
+        start = perf_counter()
+        job()
+        return perf_counter() - start
+
+
+def race(ours: Job, *peer_settings: Job, repeats: int = 7) -> tuple[float, float]:
+    """Median seconds for ours as shipped, and for the peer at its best setting and thread count.
+
+    With one repeat the peer is too slow to warm up or to try twice, and runs on one thread.
+    """
+    thread_counts = {1, os.cpu_count() or 1} if repeats > 1 else {1}
+    entrants = [(ours, None)] + [(peer, n) for peer in peer_settings for n in thread_counts]
+    for job, threads in entrants if repeats > 1 else entrants[:1]:
+        seconds(job, threads)
+    laps = [[seconds(job, threads) for job, threads in entrants] for _ in range(repeats)]
+    medians = [median(column) for column in zip(*laps, strict=True)]
+    return medians[0], min(medians[1:])
+
+
+def peak_bytes(job: Job) -> int:
+    """The most memory that Python and NumPy held at once, beyond the inputs."""
+    tracemalloc.start()
+    try:
+        seconds(job)
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+
+
+def show(work: str, peer: str, times: tuple[float, float], target: float | None = None) -> None:
+    """Print one row of a Markdown table; `target` is the least speed-up that was asked for."""
+    ours, theirs = times
+    ratio = theirs / ours
+    verdict = "" if target is None else f"{target:.3g}×, {'met' if ratio >= target else 'missed'}"
+    cells = (work, _duration(ours), peer, _duration(theirs), f"{ratio:,.2f}×", verdict)
+    print("| " + " | ".join(cells) + " |", flush=True)
+
+
+def _duration(elapsed: float) -> str:
+    return f"{elapsed * 1e3:.3g} ms" if elapsed < 1 else f"{elapsed:.3g} s"

@@ -1,0 +1,3 @@
+from tailfactors.cli.main import main
+
+main()

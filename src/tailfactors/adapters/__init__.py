@@ -1,0 +1,1 @@
+"""Wrappers for scikit-learn and skfolio."""

@@ -1,0 +1,1 @@
+"""Out-of-sample runs and their tests."""

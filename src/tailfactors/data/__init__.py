@@ -1,0 +1,1 @@
+"""Readers, the data audit and safe output."""

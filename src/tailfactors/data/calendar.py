@@ -1,0 +1,36 @@
+"""What the row labels say about time."""
+
+import numpy as np
+import pandas as pd
+
+TRADING_DAYS = 252
+_DAYS_PER_YEAR = 365.25
+# Typical spacing in days, and the conventional count, for weekly to yearly data.
+_COARSE = ((7, 52), (14, 26), (30.4, 12), (91.3, 4), (182.6, 2), (365.25, 1))
+
+
+def periods_per_year(index: pd.Index) -> float:
+    """Periods per year from the dates; rows without dates count as trading days."""
+    if not isinstance(index, pd.DatetimeIndex) or len(index) < 2:
+        return float(TRADING_DAYS)
+    stamps = index.tz_localize(None).to_numpy()
+    gaps = np.diff(stamps) / np.timedelta64(1, "D")
+    spacing = float(np.median(gaps))
+    if spacing > 4:
+        for days, count in _COARSE:
+            if abs(spacing / days - 1) < 0.1:
+                return float(count)
+    counted = _DAYS_PER_YEAR / float(gaps.mean())
+    if spacing > 1.1 and not (len(gaps) < 5 and spacing <= 4):
+        return counted
+    days, rows_per_day = np.unique(stamps.astype("datetime64[D]"), return_counts=True)
+    # Markets that never close, such as crypto, trade on about two days in seven more.
+    open_all_week = len(days) >= 7 and np.mean(np.is_busday(days)) < 0.76
+    return (365.0 if open_all_week else TRADING_DAYS) * float(np.median(rows_per_day))
+
+
+def period_label(period: object) -> str:
+    """A row label as a person would write it: a date, with its time only if it has one."""
+    if isinstance(period, pd.Timestamp):
+        return f"{period:%Y-%m-%d}" if period == period.normalize() else f"{period:%Y-%m-%d %H:%M}"
+    return f"row {period}"

@@ -1,0 +1,75 @@
+"""Every error that a user can cause, and the one warning."""
+
+import warnings
+from collections.abc import Collection, Iterable
+from itertools import islice
+
+
+class TailFactorsError(Exception):
+    """The root of every error that a user can cause. The message is one line."""
+
+
+class DataError(TailFactorsError, ValueError):
+    """A file or table cannot be used as it is."""
+
+
+class OptionError(TailFactorsError, ValueError):
+    """An argument is out of range, or at odds with another."""
+
+
+class OutputError(TailFactorsError):
+    """A result cannot be written where it was asked for."""
+
+
+class MissingExtraError(TailFactorsError, ImportError):
+    """A feature needs an optional dependency."""
+
+    def __init__(self, feature: str, extra: str) -> None:
+        super().__init__(
+            f"{feature} needs the '{extra}' extra: in a clone of tailfactors, "
+            f'run pip install ".[{extra}]"'
+        )
+
+
+class TailFactorsWarning(UserWarning):
+    """Something was left out, estimated or assumed on the user's behalf."""
+
+
+def notify(*notices: str) -> None:
+    """Tell the user, as warnings that a program can filter and the command prints."""
+    for notice in notices:
+        warnings.warn(notice, TailFactorsWarning, stacklevel=3)
+
+
+def require_choice(name: str, value: object, choices: Iterable[object]) -> None:
+    """Refuse a value that is not one of the choices."""
+    choices = list(choices)
+    if value not in choices:
+        raise OptionError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
+
+
+def require_count(name: str, value: object, least: int = 1, most: int | None = None) -> None:
+    """Refuse anything but a whole number from `least` to `most`."""
+    index = getattr(value, "__index__", None)
+    whole = index is not None and not isinstance(value, bool)
+    if not (whole and index and index() >= least and (most is None or index() <= most)):
+        span = f"of at least {least:,}" if most is None else f"from {least:,} to {most:,}"
+        raise OptionError(f"{name} must be a whole number {span}, not {value!r}")
+
+
+def require_between(name: str, value: float, low: float, high: float, hint: str = "") -> None:
+    """Refuse a number outside the open interval, and NaN."""
+    if not (hasattr(value, "__float__") and low < value < high):
+        span = f"above {low:g}" + (f" and below {high:g}" if high < float("inf") else "")
+        raise OptionError(f"{name} must be {span}, not {value!r}" + (f": {hint}" if hint else ""))
+
+
+def listing(labels: Collection[object], most: int = 8) -> str:
+    """Name the first few labels for a message, and count the rest."""
+    shown = ", ".join(str(label) for label in islice(labels, most))
+    return shown if len(labels) <= most else f"{shown} and {len(labels) - most:,} more"
+
+
+def counted(number: int, noun: str) -> str:
+    """Spell '1 asset' or '2 assets'."""
+    return f"{number:,} {noun}" + ("" if number == 1 else "s")

@@ -1,0 +1,1 @@
+"""The factor model and the ways to fit it."""

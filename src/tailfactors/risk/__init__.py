@@ -1,0 +1,1 @@
+"""Scenarios, risk forecasts and their attribution."""

@@ -1,0 +1,43 @@
+"""Simulated panels whose true factors are known."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.optimize import linear_sum_assignment
+
+
+@dataclass
+class Planted:
+    returns: pd.DataFrame
+    sources: np.ndarray
+    loadings: np.ndarray
+
+
+def planted_panel(n_periods=750, n_assets=40, n_factors=3, noise=0.5, seed=0):
+    """Daily returns driven by independent Laplace sources, the first of them a market."""
+    rng = np.random.default_rng(seed)
+    sources = rng.laplace(size=(n_periods, n_factors)) / np.sqrt(2) + 0.05
+    loadings = 0.6 * rng.standard_normal((n_assets, n_factors))
+    loadings[:, 0] = rng.uniform(0.6, 1.4, n_assets)
+    residuals = noise * rng.standard_t(6, (n_periods, n_assets))
+    scale = 0.01 * rng.uniform(0.6, 1.6, n_assets)
+    returns = pd.DataFrame(
+        (sources @ loadings.T + residuals) * scale,
+        index=pd.bdate_range("2015-01-02", periods=n_periods, name="date"),
+        columns=[f"S{i:03d}" for i in range(n_assets)],
+    )
+    return Planted(returns, sources, loadings * scale[:, None])
+
+
+def prices_of(returns):
+    """Prices that start at 100 one business day before the returns."""
+    start = pd.DataFrame(0.0, [returns.index[0] - pd.offsets.BDay()], returns.columns)
+    return (100 * (1 + pd.concat([start, returns])).cumprod()).rename_axis("date")
+
+
+def matched_correlations(left, right):
+    """Absolute correlations of the columns, paired one to one as well as they can be."""
+    left, right = np.asarray(left), np.asarray(right)
+    correlations = np.abs(np.corrcoef(left.T, right.T)[: left.shape[1], left.shape[1] :])
+    return correlations[linear_sum_assignment(-correlations)]

@@ -1,0 +1,42 @@
+"""Run every Python example and every tailfactors command in the README and the docs.
+
+A page's blocks run in order in one namespace, in a folder that holds `prices.csv`:
+40 simulated stocks, S000 to S039, over 1,100 days from 2015. A block that needs files from
+elsewhere is fenced as `text`, and is not run.
+"""
+
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+from planted import planted_panel, prices_of
+
+from tailfactors.cli.main import run
+
+ROOT = Path(__file__).parents[1]
+BLOCK = re.compile(r"^```(python|sh)\n(.*?)^```", re.DOTALL | re.MULTILINE)
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if BLOCK.search(page.read_text())], ids=lambda page: page.name
+)
+def test_examples_run(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    prices_of(planted_panel(n_periods=1100).returns).to_csv("prices.csv")
+    namespace = {}
+    for language, code in BLOCK.findall(page.read_text()):
+        if language == "python":
+            exec(compile(code, page.name, "exec"), namespace)
+            continue
+        for line in code.replace("\\\n", " ").splitlines():
+            words = shlex.split(line, comments=True)
+            if words[:1] == ["tailfactors"]:
+                assert run(words[1:]) == 0, line
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text())
+    assert [target for target in targets if not (page.parent / target).exists()] == []
