@@ -1,0 +1,70 @@
+"""Print tables and JSON to standard output, and notices and progress to standard error."""
+
+import json
+import sys
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+import pandas as pd
+from rich import box
+from rich.console import Console
+from rich.progress import Progress
+from rich.table import Table
+from rich.text import Text
+
+from tailfactors.data.calendar import period_label
+
+
+def printable(text: object) -> str:
+    """Spell out control characters, so that a ticker cannot steer the terminal."""
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(text))
+
+
+def say(message: str) -> None:
+    print(printable(message), file=sys.stderr)
+
+
+def print_table(table: pd.DataFrame, title: str = "") -> None:
+    """Print a table whose cells are already formatted."""
+    grid = Table(box=box.SIMPLE_HEAD, title=Text(printable(title), "bold"), title_justify="left")
+    grid.add_column(Text(printable(table.index.name or "")), overflow="fold")
+    for name, column in table.items():
+        is_prose = column.map(lambda cell: len(str(cell)) > 24).any()
+        grid.add_column(
+            Text(printable(name)), justify="left" if is_prose else "right", overflow="fold"
+        )
+    for row in table.itertuples():
+        grid.add_row(*(Text(printable(cell)) for cell in row))
+    console = Console()
+    if not console.is_terminal:
+        console.width = 160
+    console.print(grid)
+
+
+def json_text(data: Any) -> str:
+    """Strict JSON: tables become objects keyed by row label, and NaN becomes null."""
+    return json.dumps(_plain(data), indent=2, allow_nan=False) + "\n"
+
+
+def _plain(data: Any) -> Any:
+    if isinstance(data, pd.DataFrame):
+        return _plain(data.to_dict("index"))
+    if isinstance(data, Mapping | pd.Series):
+        return {str(_plain(key)): _plain(value) for key, value in data.items()}
+    if isinstance(data, list | tuple):
+        return [_plain(item) for item in data]
+    if pd.isna(data) or data in (float("inf"), float("-inf")):
+        return None
+    if isinstance(data, pd.Timestamp):
+        return period_label(data)
+    return data.item() if hasattr(data, "item") else data
+
+
+@contextmanager
+def progress_bar(description: str) -> Iterator[Callable[[int, int], None]]:
+    """Yield a callback that takes the work done and the total. It draws only on a terminal."""
+    console = Console(stderr=True)
+    with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
+        task = bar.add_task(description, total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total)

@@ -1,0 +1,56 @@
+"""The command's entry point. Each subcommand is imported only when it runs."""
+
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+
+from cyclopts import App, CycloptsError, Parameter
+
+from tailfactors.errors import TailFactorsError, TailFactorsWarning
+
+_COMMANDS = {
+    "report": "Write an HTML report on factors, portfolios and risk.",
+    "demo": "Write the report for 20 bundled US stocks.",
+    "weights": "Build a portfolio and write its weights.",
+}
+
+
+def _app() -> App:
+    app = App(
+        name="tailfactors",
+        help="Statistical factors, portfolios and risk forecasts for fat-tailed returns.",
+        help_format="plaintext",
+        default_parameter=Parameter(negative_iterable=()),
+        result_action="return_value",
+    )
+    for order, (name, summary) in enumerate(_COMMANDS.items()):
+        app.command(f"tailfactors.cli.{name}:{name}", name=name, help=summary, sort_key=order)
+    return app
+
+
+def _say(message: object) -> None:
+    from tailfactors.cli.console import say
+
+    say(str(message))
+
+
+def run(arguments: Sequence[str]) -> int:
+    """Run one command line and return its exit status."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("default", TailFactorsWarning)
+        warnings.showwarning = lambda message, *_, **__: _say(f"note: {message}")
+        try:
+            _app()(list(arguments), exit_on_error=False, print_error=False)
+        except (TailFactorsError, CycloptsError) as error:
+            _say("error: " + " ".join(str(error).split()))
+            return 2 if isinstance(error, CycloptsError) else 1
+    return 0
+
+
+def main() -> None:
+    try:
+        sys.exit(run(sys.argv[1:]))
+    except BrokenPipeError:
+        # The reader, such as `head`, has all it wants; keep the last flush quiet.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
