@@ -1,0 +1,31 @@
+"""What a user may say about a file. Each field is inferred, where it is clear, when left out."""
+
+from dataclasses import dataclass
+from datetime import date
+from typing import Literal, get_args
+
+from tailfactors.errors import require_choice
+
+Kind = Literal["simple", "log", "difference"]
+Values = Literal["prices", "returns", "percent", "log"]
+DateOrder = Literal["dmy", "mdy", "ymd"]
+DecimalMark = Literal["point", "comma"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReadOptions:
+    values: Values | None = None
+    start: str | date | None = None
+    end: str | date | None = None
+    column: str | None = None
+    asset_column: str | None = None
+    table: str | int | None = None
+    date_order: DateOrder | None = None
+    decimal: DecimalMark | None = None
+    encoding: str | None = None
+
+    def __post_init__(self) -> None:
+        choices = {"values": Values, "date_order": DateOrder, "decimal": DecimalMark}
+        for name, allowed in choices.items():
+            if getattr(self, name) is not None:
+                require_choice(name, getattr(self, name), get_args(allowed))
