@@ -1,0 +1,159 @@
+"""Take in a user's in-memory data, and refuse what cannot be returns."""
+
+from collections.abc import Mapping
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from tailfactors.data.calendar import period_label
+from tailfactors.errors import DataError, listing
+
+# A pandas or polars DataFrame, or a NumPy array.
+Table: TypeAlias = Any
+# A pandas Series, a mapping, a table of labels and values, or an array for unlabelled assets.
+ByAsset: TypeAlias = Any
+Kind = Literal["simple", "log", "difference"]
+
+
+def as_frame(data: Table, name: str) -> pd.DataFrame:
+    """Any supported table as pandas; a date column, or a leading text column, labels the rows."""
+    if isinstance(data, pd.DataFrame):
+        frame = data
+    elif isinstance(data, pd.Series | Mapping):
+        frame = pd.DataFrame(data)
+    elif isinstance(data, np.ndarray | list):
+        if np.ndim(data) not in (1, 2):
+            raise DataError(f"{name} must have rows and columns, not {np.ndim(data)} dimensions")
+        return pd.DataFrame(data)
+    else:
+        frame = _from_other_library(data, name)
+    if isinstance(frame.index, pd.RangeIndex) and frame.shape[1] > 1:
+        dated = [i for i, dtype in enumerate(frame.dtypes) if dtype.kind == "M"]
+        first = frame.iloc[:, 0]
+        if dated or pd.api.types.infer_dtype(first) in ("string", "date"):
+            return frame.set_index(frame.columns[dated[0] if dated else 0])
+    return frame
+
+
+def _from_other_library(data: Any, name: str) -> pd.DataFrame:
+    import narwhals
+
+    try:
+        table = narwhals.from_native(data, eager_only=True, allow_series=True)
+    except TypeError:
+        raise DataError(
+            f"{name} must be a pandas or polars table or a NumPy array, not "
+            f"{type(data).__name__}; read a file with read_returns"
+        ) from None
+    return pd.DataFrame(table.to_pandas())
+
+
+def as_returns(data: Table) -> pd.DataFrame:
+    """Periods × assets in float64, oldest first, with unique labels and no infinities."""
+    frame = as_frame(data, "returns")
+    if frame.empty:
+        raise DataError(f"the returns are empty ({frame.shape[0]} rows, {frame.shape[1]} columns)")
+    if not frame.columns.is_unique:
+        repeated = frame.columns[frame.columns.duplicated()].unique()
+        raise DataError(f"asset {listing(repeated)} appears twice: keep one column for each")
+    frame = _in_time_order(_as_numbers(frame, "returns"))
+    values = frame.to_numpy()
+    lowest, highest = np.fmin.reduce(values), np.fmax.reduce(values)
+    if np.isinf(lowest).any() or np.isinf(highest).any():
+        row, column = np.argwhere(np.isinf(values))[0]
+        raise DataError(
+            f"{frame.columns[column]} is infinite on {period_label(frame.index[row])}, as after a "
+            "price of zero: set it to NaN, or pass the prices to read_returns"
+        )
+    never_fall = (lowest > 0) & (highest > lowest)
+    if never_fall.any():
+        _refuse_prices(frame.loc[:, never_fall], frame.shape[1])
+    return frame
+
+
+def _as_numbers(frame: pd.DataFrame, name: str) -> pd.DataFrame:
+    if (frame.dtypes.to_numpy() == np.dtype(float)).all():
+        return frame.copy(deep=False)
+    for label, column in frame.select_dtypes(exclude=["floating", "integer"]).items():
+        if column.dtype.kind != "O":
+            raise DataError(f"{name}: column {label} holds {column.dtype}, not numbers: drop it")
+        text = column[pd.to_numeric(column, errors="coerce").isna() & column.notna()]
+        if len(text):
+            raise DataError(
+                f"{name}: column {label} holds the text {text.iloc[0]!r} at "
+                f"{period_label(text.index[0])}: replace it with a number or NaN"
+            )
+    numbers = frame.to_numpy(float, na_value=np.nan)
+    converted = pd.DataFrame(numbers, frame.index, frame.columns, copy=False)
+    converted.attrs = frame.attrs
+    return converted
+
+
+def _in_time_order(frame: pd.DataFrame) -> pd.DataFrame:
+    index = frame.index
+    if isinstance(index, pd.PeriodIndex):
+        frame = frame.set_axis(index.to_timestamp(how="end").normalize())
+    elif index.inferred_type in ("date", "string"):
+        # Only ISO dates are unambiguous; guessing at others could misstate the frequency.
+        dates = pd.to_datetime(index, format="ISO8601", errors="coerce")
+        if dates.hasnans:
+            raise DataError(
+                f"the row label {index[dates.isna()][0]!r} is not a YYYY-MM-DD date: give the "
+                "returns a DatetimeIndex, with one row a period and one column an asset"
+            )
+        frame = frame.set_axis(dates)
+    if not isinstance(frame.index, pd.DatetimeIndex):
+        return frame
+    if frame.index.hasnans:
+        raise DataError(f"row {frame.index.isna().argmax()} has no date: give it one or drop it")
+    if not frame.index.is_unique:
+        repeated = period_label(frame.index[frame.index.duplicated()][0])
+        raise DataError(f"the date {repeated} appears twice: keep one row for each date")
+    return frame if frame.index.is_monotonic_increasing else frame.sort_index()
+
+
+def _refuse_prices(positive: pd.DataFrame, n_assets: int) -> None:
+    # Cash never falls either, but it earns far less than 50% a period, and is not most of a panel.
+    counts = positive.count()
+    is_price = (positive.median() > 0.5) & (counts >= 3)
+    if (counts >= 20).sum() > n_assets / 2 and positive.median().median() > 0.005:
+        is_price = counts >= 20
+    if is_price.any():
+        raise DataError(
+            f"{listing(positive.columns[is_price], 4)}: every value is positive, so these look "
+            "like prices, not returns; use read_returns, or prices.pct_change()"
+        )
+
+
+def as_columns(data: ByAsset, assets: pd.Index, name: str) -> pd.DataFrame:
+    """Numbers keyed by asset, in one column or several. A label outside `assets` is an error."""
+    if isinstance(data, Mapping) and not any(map(pd.api.types.is_list_like, data.values())):
+        data = pd.Series(dict(data))
+    frame = as_frame(data, name)
+    if isinstance(frame.index, pd.RangeIndex) and not isinstance(assets, pd.RangeIndex):
+        raise DataError(
+            f"{name} must be labelled by asset, as a Series or a dict: "
+            "assets are never matched by position"
+        )
+    if not frame.index.is_unique:
+        repeated = frame.index[frame.index.duplicated()].unique()
+        raise DataError(f"{name}: {listing(repeated)} appears twice; keep one row for each asset")
+    unknown = frame.index[assets.get_indexer(frame.index) < 0]
+    if len(unknown):
+        raise DataError(
+            f"{name}: no returns for {listing(unknown, 20)}; correct the spelling or remove it"
+        )
+    frame = _as_numbers(frame, name)
+    blank = frame.index[~np.isfinite(frame.to_numpy()).all(axis=1)]
+    if len(blank):
+        raise DataError(f"{name}: {listing(blank)} has no finite number; give one or remove it")
+    return frame
+
+
+def as_series(data: ByAsset, assets: pd.Index, name: str) -> pd.Series:
+    """One number for each asset named. A label outside `assets` is an error."""
+    frame = as_columns(data, assets, name)
+    if frame.shape[1] != 1:
+        raise DataError(f"{name} must be one number for each asset, not {frame.shape[1]} columns")
+    return frame.iloc[:, 0]
