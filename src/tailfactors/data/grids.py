@@ -1,0 +1,270 @@
+"""From a file's bytes to rectangles of cells, with nothing yet interpreted."""
+
+import ast
+import csv
+import io
+import re
+import zipfile
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import islice, zip_longest
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+import pyarrow.parquet
+from charset_normalizer import from_bytes
+from numpy.typing import NDArray
+from python_calamine import CalamineError, CalamineWorkbook
+
+from tailfactors.data.files import UNPACK_ERRORS, WORKBOOKS, File
+from tailfactors.data.limits import require_shape, require_within
+from tailfactors.errors import DataError, OptionError
+
+Rows = NDArray[np.intp]
+
+# In order of preference: a comma beside another separator is a decimal or thousands mark.
+_SEPARATORS = "\t;|,"
+_NOT_SEPARATORS = re.compile(rb'"[^"]*"|[^\t;|,"]+|"')
+_BATCH_CELLS = 500_000
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Cells by column: text, or typed where `header` comes with the format. Empty ones are null."""
+
+    place: str
+    name: str
+    cells: pa.Table
+    separator: str = ""
+    header: list[list[str]] | None = None
+    # For text with uneven lines: the line that each row starts on, and its number of cells.
+    lines: Rows | None = field(default=None, repr=False)
+    widths: Rows | None = field(default=None, repr=False)
+
+    def line_numbers(self, rows: Rows) -> Rows:
+        return rows + 1 if self.lines is None else self.lines[rows]
+
+    def take(self, rows: Rows) -> pa.Table:
+        """The cells of ascending rows, without a copy if they are adjacent."""
+        is_run = len(rows) and rows[-1] - rows[0] + 1 == len(rows)
+        return self.cells.slice(rows[0], len(rows)) if is_run else self.cells.take(rows)
+
+    def text(self, rows: Rows) -> list[list[str]]:
+        columns = (map(label, column.to_pylist()) for column in self.take(rows).columns)
+        return [list(row) for row in zip(*columns, strict=True)]
+
+
+def label(cell: object) -> str:
+    """A cell's text, less padding and the guards that keep it text in a spreadsheet."""
+    if cell is None:
+        return ""
+    if isinstance(cell, float) and cell.is_integer() and abs(cell) < 1e16:
+        return str(int(cell))
+    text = str(cell).strip().strip("\ufeff\u200b")
+    if text[:1] in "'=\"" and (guarded := re.fullmatch(r"""'([-=+@\d].*)|=?"([^"]*)\"""", text)):
+        return guarded[1] or guarded[2]
+    return text
+
+
+def quoted(cell: object) -> str:
+    """A cell for a one-line message."""
+    text = label(cell)
+    return repr(text if len(text) <= 40 else text[:40] + "…")
+
+
+def read_grids(file: File, encoding: str | None) -> list[Grid]:
+    """One grid for a text or Parquet file, and one for each sheet of a workbook."""
+    if not file.content or file.content.isspace():
+        raise DataError(f"{file.place} is empty: export it again")
+    if file.content.startswith(b"PAR1") or file.suffix in (".parquet", ".pq"):
+        return [_parquet_grid(file)]
+    # Some vendors name a text file .xls, so the content decides.
+    is_packed = file.content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0"))
+    if is_packed or (file.suffix in WORKBOOKS and file.suffix != ".xls"):
+        return _workbook_grids(file)
+    return [_text_grid(file, _utf8(file, encoding))]
+
+
+def grid_of_rows(place: str, name: str, rows: Iterable[Sequence[str]]) -> Grid:
+    return Grid(place, name, _rectangle(place, iter(rows)))
+
+
+def _utf8(file: File, encoding: str | None) -> bytes:
+    try:
+        if encoding is not None:
+            return file.content.decode(encoding).removeprefix("\ufeff").encode()
+    except LookupError as error:
+        raise OptionError(f"{encoding!r} is not an encoding: try one such as cp1250") from error
+    except UnicodeError as error:
+        raise DataError(f"{file.place} is not {encoding} text: change --encoding") from error
+    # A table is mostly punctuation and digits, which the default threshold takes for noise.
+    match = from_bytes(
+        file.content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=99
+    ).best()
+    if match is None or "\0" in str(match):
+        raise DataError(
+            f"{file.place} is not CSV, Excel or Parquet, or its text is not UTF-8, UTF-16 or "
+            "Windows-1252: name the encoding with --encoding"
+        )
+    return str(match).encode()
+
+
+def _separator(place: str, text: bytes) -> str:
+    """Sniff the commonest pattern of separators, so that titles and notes have no say."""
+    lines = (line[:2000] for line in text[: 2**20].splitlines()[:200])
+    patterns = Counter(filter(None, (_NOT_SEPARATORS.sub(b"", line) for line in lines)))
+    sniffer = csv.Sniffer()
+    sniffer.preferred = list(_SEPARATORS)
+    try:
+        commonest = max(patterns, key=lambda found: (patterns[found], len(found)), default=b"")
+        return sniffer.sniff(commonest.decode(), _SEPARATORS).delimiter
+    except csv.Error as error:
+        raise DataError(
+            f"{place} has only one column: separate the columns with commas, semicolons, tabs or |"
+        ) from error
+
+
+def _text_grid(file: File, text: bytes) -> Grid:
+    separator = _separator(file.place, text)
+    if (cells := _even_cells(file.place, text, separator)) is not None:
+        return Grid(file.place, file.stem, cells, separator)
+    lines: list[int] = []
+    widths: list[int] = []
+    cells = _rectangle(file.place, _uneven_rows(file.place, text, separator, lines, widths))
+    return Grid(file.place, file.stem, cells, separator, None, np.array(lines), np.array(widths))
+
+
+def _even_cells(place: str, text: bytes, separator: str) -> pa.Table | None:
+    """Split at Arrow's speed, if every line is one row with as many cells as the first."""
+    first = re.match(rb"[^\r\n]*", text)
+    assert first is not None
+    width = re.sub(rb'"[^"]*"', b"", first[0]).count(separator.encode()) + 1
+    n_lines = text.count(b"\n") + (not text.endswith(b"\n"))
+    require_shape(place, n_lines, width, filled=len(text))
+    names = [str(position) for position in range(width)]
+    # Each block makes one chunk of every column, so wide tables need large blocks.
+    block_size = min(2**20 + 8192 * width, 2**28)
+    try:
+        cells = pyarrow.csv.read_csv(
+            pa.BufferReader(text),
+            pyarrow.csv.ReadOptions(column_names=names, block_size=block_size),
+            pyarrow.csv.ParseOptions(delimiter=separator, ignore_empty_lines=False),
+            pyarrow.csv.ConvertOptions(
+                column_types=dict.fromkeys(names, pa.string()),
+                null_values=[""],
+                strings_can_be_null=True,
+                check_utf8=False,
+            ),
+        )
+    except pa.ArrowInvalid:
+        return None
+    return cells if cells.num_rows == n_lines else None
+
+
+def _uneven_rows(
+    place: str, text: bytes, separator: str, lines: list[int], widths: list[int]
+) -> Iterator[list[str]]:
+    stream = io.TextIOWrapper(io.BytesIO(text), "utf-8", newline="")
+    reader = csv.reader(stream, delimiter=separator, skipinitialspace=True)
+    line = 1
+    try:
+        for row in reader:
+            # A quote left open swallows the rows after it into one cell.
+            if reader.line_num > line and any(
+                cell.partition("\n")[2].count(separator) >= max(len(row) - 1, 1) for cell in row
+            ):
+                raise csv.Error
+            if row:
+                lines.append(line)
+                widths.append(len(row))
+                yield row
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise DataError(
+            f"{place}, line {line}: a quote is left open, or a cell is far too long: correct it"
+        ) from error
+
+
+def _rectangle(place: str, rows: Iterator[Sequence[str]]) -> pa.Table:
+    """Pad the rows to one width, in batches, since Python's strings are many times Arrow's size."""
+    batches = []
+    n_rows = width = filled = 0
+    while batch := list(islice(rows, max(_BATCH_CELLS // width, 100) if width else 1000)):
+        n_rows += len(batch)
+        width = max(width, *map(len, batch))
+        filled += sum(map(len, batch))
+        require_shape(place, n_rows, width, filled)
+        padded = zip_longest(*batch)
+        columns = (pa.array([cell or None for cell in cells], pa.string()) for cells in padded)
+        batches.append(pa.table({str(n): column for n, column in enumerate(columns)}))
+    return pa.concat_tables(batches, promote_options="default") if batches else pa.table({})
+
+
+def _workbook_grids(file: File) -> list[Grid]:
+    try:
+        if file.content.startswith(b"PK"):
+            _check_workbook(file)
+        book = CalamineWorkbook.from_filelike(io.BytesIO(file.content), load_merged_cells=False)
+        sheets = {
+            name: book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+            for name in book.sheet_names
+        }
+    except (CalamineError, *UNPACK_ERRORS) as error:
+        raise DataError(
+            f"{file.place} is not a workbook that can be read: save it again, without a password"
+        ) from error
+    filled = {name: rows for name, rows in sheets.items() if rows}
+    if not filled:
+        raise DataError(f"{file.place} is empty: export it again")
+    return [
+        grid_of_rows(
+            f"{file.place}, sheet {quoted(name)}" if len(filled) > 1 else file.place,
+            name if len(filled) > 1 else file.stem,
+            ([label(cell) for cell in row] for row in rows),
+        )
+        for name, rows in filled.items()
+    ]
+
+
+def _check_workbook(file: File) -> None:
+    """A sheet is loaded as a full rectangle, so one far-off cell could exhaust the memory."""
+    with zipfile.ZipFile(io.BytesIO(file.content)) as archive:
+        size = sum(entry.file_size for entry in archive.infolist())
+        require_within(file.place, size, "bytes of workbook")
+        for name in archive.namelist():
+            if "worksheets/" in name and name.endswith(".xml"):
+                sheet = archive.read(name)
+                letters = re.findall(rb' r="([A-Z]{1,7})\d', sheet)
+                last = max(set(letters), key=lambda found: (len(found), found), default=b"")
+                width = sum((code - 64) * 26**n for n, code in enumerate(reversed(last)))
+                height = max(map(int, re.findall(rb'row r="(\d{1,12})"', sheet)), default=0)
+                require_shape(file.place, height, width, len(letters))
+
+
+def _parquet_grid(file: File) -> Grid:
+    try:
+        parquet = pyarrow.parquet.ParquetFile(pa.BufferReader(file.content))
+        require_shape(file.place, parquet.metadata.num_rows, parquet.metadata.num_columns)
+        cells = parquet.read()
+        layout = cells.schema.pandas_metadata or {}
+    except DataError:
+        raise
+    except (pa.ArrowException, OSError, ValueError) as error:
+        raise DataError(f"{file.place} is not a whole Parquet file: export it again") from error
+    # pandas stores its index last, and a header of several rows as the text of tuples.
+    names = cells.column_names
+    index = [name for name in layout.get("index_columns", ()) if isinstance(name, str)]
+    order = sorted(range(len(names)), key=lambda position: names[position] not in index)
+    depth = max(len(layout.get("column_indexes", ())), 1)
+    header = zip(*(_levels(names[position], depth) for position in order), strict=True)
+    return Grid(file.place, file.stem, cells.select(order), header=[list(row) for row in header])
+
+
+def _levels(name: str, depth: int) -> list[str]:
+    levels: Any = [""] * (depth - 1) + [re.sub(r"^__index_level_\d+__$", "", name)]
+    if depth > 1 and re.fullmatch(rf"\((?:(?:'[^'\\]*'|\"[^\"\\]*\"),? ?){{{depth}}}\)", name):
+        levels = ast.literal_eval(name)
+    return [label(level) for level in levels]

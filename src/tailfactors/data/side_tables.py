@@ -1,0 +1,269 @@
+"""Small tables by ticker: holdings, expected returns, groups and index membership."""
+
+from collections.abc import Sequence
+from os import PathLike
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tailfactors.data import vocabulary
+from tailfactors.data.dates import STAMP, looks_like_date, parse_dates
+from tailfactors.data.files import open_files
+from tailfactors.data.grids import Grid, grid_of_rows, quoted, read_grids
+from tailfactors.data.numbers import is_text, looks_numeric, read_numbers
+from tailfactors.data.options import DateOrder, ReadOptions
+from tailfactors.data.table import Table, choose_table
+from tailfactors.data.vocabulary import first_named, word
+from tailfactors.errors import DataError, listing, notify
+
+FilePath = str | PathLike[str]
+
+_WEIGHT = ("weight", "weights", "weightpct", "weightpercent", "allocation", "gewicht")
+_MONEY = ("marketvalue", "amount", "notional", "exposure", "value", "position", "holding")
+_RETURN = ("expectedreturn", "delistingreturn", "dlret", "return", "mean", "mu", "alpha")
+_SHARES = ("shares", "quantity", "qty", "units")
+_GROUP = ("group", "sector", "gicssector", "industry", "assetclass", "country", "region")
+_START = ("start", "startdate", "from", "added", "dateadded", "begin", "mbrstartdt", "entry")
+_END = ("end", "enddate", "to", "thru", "removed", "dateremoved", "ending", "mbrenddt", "exit")
+_OPEN_ENDS = ("", "na", "nan", "nat", "null", "none", "present", "current", "open", "99991231")
+_HEADINGS = frozenset((*vocabulary.ASSET, *_WEIGHT, *_MONEY, *_RETURN, *_GROUP, *_START))
+# Weights above this gross exposure are percents or money.
+_MOST_LEVERAGE = 20
+
+
+def read_series(path: FilePath, column: str | None = None, **options: Any) -> pd.Series:
+    """One number for each ticker. Percents, marked in the cells or the header, become fractions.
+
+    `options` are `table`, `asset_column`, `decimal` and `encoding`, as in `read_returns`.
+    """
+    notices: list[str] = []
+    series = _once_each(_numbers_by_asset(path, column, ReadOptions(**options), notices), path)
+    notify(*notices)
+    return series
+
+
+def read_holdings(path: FilePath, column: str | None = None, **options: Any) -> pd.Series:
+    """Weights as fractions of capital, from weights, percents or amounts of money."""
+    notices: list[str] = []
+    held = _numbers_by_asset(path, column, ReadOptions(**options), notices)
+    heading, is_fraction = word(held.name), held.attrs["percent"]
+    if heading in _SHARES:
+        raise DataError(f"{path}: {quoted(held.name)} counts shares: give weights or market values")
+    if held.index.has_duplicates:
+        repeated = held.index[held.index.duplicated()].unique()
+        notices.append(f"{path}: added up the several rows of {listing(repeated)}")
+        held = held.groupby(level=0, sort=False).sum()
+    net, gross = held.sum(), held.abs().sum()
+    if not is_fraction and gross > _MOST_LEVERAGE:
+        if heading in _WEIGHT and gross <= 100 * _MOST_LEVERAGE:
+            capital, reading = 100, "percents"
+        elif net > gross / 4:
+            capital, reading = net, f"amounts, and divided by their sum of {net:,.2f}"
+        else:
+            raise DataError(
+                f"{path}: the amounts are {gross:,.0f} gross but {net:,.0f} net, so the capital "
+                "is unknown: divide them by it, and give weights"
+            )
+        notices.append(f"{path}: the holdings were read as {reading}")
+        held = held / capital
+    notify(*notices)
+    return held.rename("weight")
+
+
+def read_groups(path: FilePath, column: str | None = None, **options: Any) -> pd.Series:
+    """The name of each ticker's group, such as its sector."""
+    notices: list[str] = []
+    table, assets, others = _by_asset(path, ReadOptions(**options), notices)
+    position = _chosen_column(table, column, others, _GROUP, notices)
+    groups = pd.Series(table.text(position), assets, dtype="str", name=table.names[position])
+    groups = _once_each(_without(groups, groups == "", path, notices), path)
+    notify(*notices)
+    return groups
+
+
+def read_membership(path: FilePath, **options: Any) -> pd.DataFrame:
+    """Spells in an index: columns asset, start and end, which is NaT while a spell is open."""
+    notices: list[str] = []
+    chosen = ReadOptions(**options)
+    table, assets, others = _by_asset(path, chosen, notices)
+    start, end = first_named(table.names, _START), first_named(table.names, _END)
+    dated = [at for at in others if any(map(looks_like_date, table.text(at)[:1000]))]
+    if start is None and len(dated) in (1, 2):
+        start = dated[0]
+    if end is None and len(dated) == 2:
+        end = dated[0] if start == dated[1] else dated[1]
+    if start is None:
+        raise DataError(
+            f"{path} needs columns named ticker, start and end: it has {table.choices()}"
+        )
+    texts = table.text(start) + ([""] * table.n_rows if end is None else table.text(end))
+    starts, ends = _optional_dates(table, texts, chosen.date_order, notices).reshape(2, -1)
+    for is_wrong, problem in (
+        (np.isnat(starts), "has no start date"),
+        (ends < starts, "ends before it starts"),
+    ):
+        if is_wrong.any():
+            row = int(is_wrong.argmax())
+            raise DataError(f"{table.at(row)}: {quoted(assets[row])} {problem}: correct the dates")
+    notify(*notices)
+    return pd.DataFrame({"asset": assets, "start": starts, "end": ends})
+
+
+def _optional_dates(
+    table: Table, texts: list[str], order: DateOrder | None, notices: list[str]
+) -> np.ndarray:
+    first = {text: at for at, text in reversed(list(enumerate(texts)))}
+    distinct = [text for text in dict.fromkeys(texts) if word(text) not in _OPEN_ENDS]
+    stamps = parse_dates(
+        distinct, order, lambda at: table.at(first[distinct[at]] % table.n_rows), notices
+    )
+    days = dict(zip(distinct, stamps.astype("datetime64[D]"), strict=True))
+    return np.array([days.get(text) for text in texts], STAMP)
+
+
+def _numbers_by_asset(
+    path: FilePath, column: str | None, options: ReadOptions, notices: list[str]
+) -> pd.Series:
+    table, assets, others = _by_asset(path, options, notices)
+    wanted = (*_WEIGHT, *_RETURN, *_MONEY)
+    numeric = [
+        at for at in others if word(table.names[at]) in wanted or not is_text(table.columns[at])
+    ]
+    position = _chosen_column(table, column, numeric or others, wanted, notices)
+    numbers = read_numbers(table, [position], options.decimal, notices)
+    series = pd.Series(numbers.values[:, 0], assets, name=table.names[position])
+    if np.isinf(series).any():
+        raise DataError(f"{table.at(np.isinf(series).argmax())}: the value is infinite: correct it")
+    in_header = vocabulary.says_percent(series.name) and not numbers.has_percent_signs
+    series = _without(series / 100 if in_header else series, series.isna(), path, notices)
+    series.attrs["percent"] = in_header or numbers.has_percent_signs
+    return series
+
+
+def _without(series: pd.Series, blank: pd.Series, path: FilePath, notices: list[str]) -> pd.Series:
+    if blank.all():
+        raise DataError(f"{path}: column {quoted(series.name)} is empty: fill it in")
+    if blank.any():
+        notices.append(f"{path}: left out {listing(series.index[blank])}, with no value")
+    return series[~blank]
+
+
+def _once_each(series: pd.Series, path: FilePath) -> pd.Series:
+    if series.index.has_duplicates:
+        repeated = series.index[series.index.duplicated()].unique()
+        raise DataError(f"{path} lists {listing(repeated)} more than once: keep one row for each")
+    return series
+
+
+def _chosen_column(
+    table: Table, column: str | None, among: list[int], wanted: Sequence[str], notices: list[str]
+) -> int:
+    if column is not None:
+        return table.position(column, "the column")
+    if len(among) == 1:
+        return among[0]
+    best = first_named([table.names[position] for position in among], wanted)
+    if best is None:
+        raise DataError(
+            f"{table.place}: cannot tell which of {table.choices()} to read: name one column "
+            f"'{wanted[0]}', or remove the others"
+        )
+    notices.append(f"{table.place}: read the column {quoted(table.names[among[best]])}")
+    return among[best]
+
+
+def _by_asset(
+    path: FilePath, options: ReadOptions, notices: list[str]
+) -> tuple[Table, pd.Index, list[int]]:
+    """The table, its tickers and the positions of its other columns."""
+    file, *more = open_files(path, notices)
+    if more:
+        raise DataError(f"{path} holds several files: name one")
+    grids = read_grids(file, options.encoding)
+    tables = [table for grid in grids if (table := _undated_table(grid))]
+    if not tables:
+        raise DataError(f"{path} has no rows: each needs a ticker and a value")
+    table = tables[choose_table(tables, options.table, notices)]
+    notices += table.notices
+    used = [at for at, name in enumerate(table.names) if name or any(table.text(at))]
+    if options.asset_column is not None:
+        position = table.position(options.asset_column, "the asset column")
+    elif (named := first_named(table.names, vocabulary.ASSET)) is not None:
+        position = named
+    else:
+        position = next((at for at in used if is_text(table.columns[at])), used[0])
+        position = position if word(table.names[position]) not in _HEADINGS else used[0]
+    for unnamed in (at for at in used if at > position and not table.names[at]):
+        if any(table.names):
+            table.require_named(unnamed)
+    assets = table.text(position)
+    if "" in assets:
+        raise DataError(f"{table.at(assets.index(''))} has no ticker: add it, or remove the row")
+    others = [at for at in used if at != position and (table.names[at] or at > position)]
+    if not others:
+        raise DataError(f"{path} has only one column: each row needs a ticker and a value")
+    return table, pd.Index(assets, dtype="str", name="asset"), others
+
+
+def _undated_table(grid: Grid) -> Table | None:
+    """Find the header under any titles, and leave out notes and totals."""
+    every = np.arange(grid.cells.num_rows)
+    if grid.header is not None:
+        return Table.cut(grid, every, grid.header, grid.header[-1]) if len(every) else None
+    rows = grid.text(every)
+    counts = np.array([sum(map(bool, row)) for row in rows])
+    full = [at for at in every if counts[at] > 1 and not rows[at][0].startswith("#")]
+    if not full:
+        return None
+    if len(full) == 2 and _runs_across(rows[full[0]], rows[full[1]]):
+        pairs = [pair for pair in zip(*(rows[at] for at in full), strict=True) if pair[0]]
+        return _undated_table(grid_of_rows(grid.place, grid.name, pairs))
+    top = _header_row(rows, full, counts)
+    names = [""] * len(rows[0]) if top is None else rows[top]
+    below = [at for at in every[full[0] if top is None else top + 1 :] if counts[at]]
+    firsts = {at: next(filter(None, rows[at])) for at in below}
+    # In capitals it may be a ticker, as SUM is.
+    totals = {at for at in below if word(firsts[at]) in vocabulary.TOTAL and firsts[at] != "SUM"}
+    notes = {at for at in below if counts[at] == 1 or firsts[at].startswith("#")}
+    body = [at for at in below if at not in totals and at not in notes and rows[at] != names]
+    skipped = [quoted(firsts[at]) for at in sorted(totals | notes)]
+    notices = (
+        f"{grid.place}: left out {listing(skipped)}, as totals, notes or rows with no value",
+    )
+    if not body:
+        return None
+    return Table.cut(grid, np.array(body), [names], names, "", notices if skipped else ())
+
+
+def _runs_across(upper: list[str], lower: list[str]) -> bool:
+    """Whether two rows are tickers over their numbers."""
+    cells = [(name, cell) for name, cell in zip(upper, lower, strict=True) if name]
+    has_corner = word(cells[0][0]) in vocabulary.ASSET and len(cells) > 2
+    is_header = any(
+        word(name) in _HEADINGS or looks_numeric(name) for name, _ in cells[has_corner:]
+    )
+    return not is_header and all(looks_numeric(cell) for _, cell in cells[has_corner:])
+
+
+def _header_row(rows: list[list[str]], full: list[int], counts: np.ndarray) -> int | None:
+    """The row with most known headings, or else the first that is as full as the rows below."""
+    known = {at: sum(word(cell) in _HEADINGS for cell in rows[at]) for at in range(full[-1])[:50]}
+    usual = np.median(counts[full])
+    for at in sorted(known, key=lambda at: -known[at]):
+        # pandas leaves the corner empty, so a header may have a single name.
+        has_values = any(looks_numeric(cell) or looks_like_date(cell) for cell in rows[at])
+        is_wide = counts[at] >= usual or (not rows[at][0] and counts[at] == usual - 1)
+        is_first = not any(counts[above] >= usual for above in full if above < at)
+        if known[at] and is_wide and not has_values and (known[at] > 1 or is_first):
+            return at
+    first = next(at for at in full if counts[at] >= usual)
+    if first and not rows[first - 1][0] and counts[first - 1] == counts[first] - 1:
+        return first - 1
+    values = [cell for cell in rows[first] if cell][1:]
+    if any(looks_numeric(cell) or looks_like_date(cell) for cell in values):
+        return None
+    # With no numbers at all, as in a list of groups, a ticker in the corner means no header.
+    below = [cell for at in full[:50] if at > first for cell in rows[at][1:]]
+    is_all_text = bool(below) and not any(looks_numeric(c) or looks_like_date(c) for c in below)
+    return None if is_all_text and (rows[first][0].isupper() or values[0] in below) else first

@@ -1,0 +1,116 @@
+"""One table of a file: its header, its cells and where they came from."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from tailfactors.data.grids import Grid, Rows, label, quoted
+from tailfactors.data.vocabulary import word
+from tailfactors.errors import DataError, OptionError, listing
+
+
+@dataclass(frozen=True)
+class Table:
+    place: str
+    # What to call an asset that the table does not name: the file's or the sheet's name.
+    name: str
+    title: str
+    # Every row that may be a header, top to bottom, and the one that names the columns.
+    header: list[list[str]]
+    names: list[str]
+    columns: list[pa.ChunkedArray]
+    lines: Rows
+    separator: str
+    notices: tuple[str, ...] = ()
+
+    @classmethod
+    def cut(
+        cls,
+        grid: Grid,
+        rows: Rows,
+        header: list[list[str]],
+        names: list[str],
+        title: str = "",
+        notices: tuple[str, ...] = (),
+    ) -> "Table":
+        cells, lines = grid.take(rows).columns, grid.line_numbers(rows)
+        return cls(
+            grid.place, grid.name, title, header, names, cells, lines, grid.separator, notices
+        )
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.lines)
+
+    def at(self, row: int) -> str:
+        """Where a row is in the file, for a message."""
+        return f"{self.place}, {'line' if self.separator else 'row'} {self.lines[row]}"
+
+    def position(self, name: str, flag: str) -> int:
+        """The column that the user named."""
+        matches = matching(self.names, name)
+        if not matches:
+            raise OptionError(
+                f"{self.place} has no column {quoted(name)}: choose {flag} from {self.choices()}"
+            )
+        return matches[0]
+
+    def choices(self) -> str:
+        return listing([quoted(name) for name in dict.fromkeys(self.names) if name], 20)
+
+    def labels(self, position: int) -> tuple[Rows, list[str]]:
+        """A column as codes into its distinct texts, which are in order of appearance."""
+        column = self.columns[position]
+        try:
+            if pa.types.is_dictionary(column.type) or column.type == pa.string_view():
+                column = column.cast(pa.large_string())
+            coded = column.dictionary_encode(null_encoding="encode").combine_chunks()
+        except pa.ArrowException as error:
+            name = quoted(self.names[position])
+            raise DataError(f"{self.place}: column {name} is not text: remove it") from error
+        texts: dict[str, int] = {}
+        merged = [
+            texts.setdefault(label(cell), len(texts)) for cell in coded.dictionary.to_pylist()
+        ]
+        return np.array(merged, dtype=np.intp)[coded.indices.to_numpy()], list(texts)
+
+    def text(self, position: int) -> list[str]:
+        return [label(cell) for cell in self.columns[position].to_pylist()]
+
+    def require_named(self, position: int) -> None:
+        """Refuse values under no name, the mark of a row that has slipped sideways."""
+        filled = [row for row, cell in enumerate(self.text(position)) if cell]
+        if filled:
+            raise DataError(
+                f"{self.at(filled[0])}: column {position + 1} has a value but no name in the "
+                "header: name the column, or put quotes round cells that contain the separator"
+            )
+
+
+def matching(names: list[str], wanted: str) -> list[int]:
+    """Positions of the name as typed or, failing that, whatever its case and punctuation."""
+    wanted = str(wanted)
+    exact = [position for position, name in enumerate(names) if name == wanted]
+    return exact or [at for at, name in enumerate(names) if name and word(name) == word(wanted)]
+
+
+def choose_table(tables: Sequence[Table], wanted: str | int | None, notices: list[str]) -> int:
+    """The position of the table with that number or title, or else of the first."""
+    titles = [table.title or table.name for table in tables]
+    menu = listing([f"{number} {quoted(title)}" for number, title in enumerate(titles, 1)], 12)
+    if wanted is None:
+        if len(tables) > 1:
+            notices.append(f"{tables[0].place}: read the first table; --table chooses from {menu}")
+        return 0
+    if str(wanted).isdecimal() and 1 <= int(wanted) <= len(tables):
+        return int(wanted) - 1
+    part = word(str(wanted))
+    matches = matching(titles, str(wanted)) or [
+        at for at, table in enumerate(tables) if part in word(table.name) + word(table.title)
+    ]
+    if len(matches) != 1:
+        problem = "several tables match" if matches else "no table matches"
+        raise OptionError(f"{tables[0].place}: {problem} {quoted(wanted)}: choose from {menu}")
+    return matches[0]

@@ -1,0 +1,85 @@
+"""The words that vendors put in headers. All are compared in the form that `word` gives."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from functools import lru_cache
+
+
+@lru_cache(maxsize=4096)
+def word(name: str) -> str:
+    """Letters and digits only, in lower case, without accents or a unit in brackets."""
+    bare = re.sub(r"(?<=\S)\s*[(\[][^()\[\]]{0,20}[)\]]\W*$", "", name[:100])
+    return "".join(c for c in unicodedata.normalize("NFKD", bare.casefold()) if c.isalnum())
+
+
+def _words(text: str) -> tuple[str, ...]:
+    return tuple(map(word, text.split()))
+
+
+def first_named(names: Sequence[str], wanted: Sequence[str]) -> int | None:
+    """The position of the name that comes earliest among the wanted words."""
+    words = [word(name) for name in names]
+    return next((words.index(choice) for choice in wanted if choice in words), None)
+
+
+def says_percent(name: str) -> bool:
+    return bool(re.search(r"%|percent|(?<![a-z])pct(?![a-z])", name.lower()))
+
+
+DATE = _words(
+    "date dates datetime timestamp tradedate tradingdate pricedate datadate caldt dlycaldt "
+    "mthcaldt asofdate datum data fecha dato 日期 日付 날짜 дата time opentime day week month "
+    "period year"
+)
+TIME = _words("time uhrzeit zeit heure hora czas")
+# Permanent identifiers first: a ticker can change, or pass to another firm.
+ASSET = _words(
+    "permno asset ticker tickers symbol symbols tic ric isin cusip sedol figi gvkey secid code "
+    "tscode securitiescode stockcode assetid securityid id security instrument stock wkn name "
+    "company fund coin"
+)
+
+_TOTAL_RETURN_INDEX = _words(
+    "totreturnindexgrossdvds totreturnindexnetdvds totalreturnindex returnindex"
+)
+_TOTAL_RETURN = _words(
+    "totalreturn daytodaytotreturngrossdvds daytodaytotreturnnetdvds ret dlyret mthret"
+)
+_ADJUSTED = _words(
+    "adjclose adjustedclose closeadj closeadjusted adjustedclosingprice adjprice adjustedprice "
+    "adjusted"
+)
+_RETURN = _words("return returns dailyreturn monthlyreturn simplereturn returnpct rendite retx")
+LOG_RETURN = _words("logreturn logreturns logret")
+# CRSP marks a bid-ask midpoint with a minus sign, and does not adjust these for splits.
+SIGNED_PRICE = _words("prc dlyprc mthprc")
+_CLOSE = _words(
+    "close closelast closeprice closingprice closing pxlast lastprice last prccd price prices nav "
+    "settle settlement schlusskurs schluss zuletzt kurs zamknięcie ostatnio clôture dernier cierre "
+    "último chiusura fechamento slotkoers slot 收盘 收盘价 終値 종가 закрытие цена"
+)
+PRICE = (*_TOTAL_RETURN_INDEX, *_ADJUSTED, *_CLOSE, *SIGNED_PRICE)
+# "Total return" names an index as often as a return, so the numbers decide.
+RETURN = (*_TOTAL_RETURN[1:], *_RETURN)
+# The fields to read, best first.
+VALUE = (
+    *_TOTAL_RETURN_INDEX,
+    *_TOTAL_RETURN,
+    *_ADJUSTED,
+    *_RETURN,
+    *LOG_RETURN,
+    *_CLOSE,
+    *SIGNED_PRICE,
+)
+VOLUME = _words(
+    "volume vol pxvolume adjvolume dlyvol turnover volumen wolumen stuecke stück umsatz 成交量 "
+    "出来高 거래량 объем"
+)
+NOT_VALUE = VOLUME + _words(
+    "open high low pxopen pxhigh pxlow adjopen adjhigh adjlow bid ask vwap openint openinterest "
+    "change changepct dividends dividend stocksplits capitalgains marketcap shrout per erster "
+    "eröffnung hoch tief otwarcie najwyższy najniższy"
+)
+FIELD = frozenset(VALUE + NOT_VALUE)
+TOTAL = _words("total totals subtotal grandtotal sum summe gesamt average mean")
