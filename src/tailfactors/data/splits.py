@@ -1,0 +1,78 @@
+"""Weigh whether a jump in price is an unadjusted split or real news.
+
+A split lands within an ordinary day's move of a round ratio, and the days after it are ordinary.
+News lands anywhere, and the days after it are wild or, after a takeover bid, unusually still.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.floating[Any]]
+
+# A jump is at least this large as a log return, and this many local volatilities.
+LEAST_JUMP = 0.3
+LEAST_SCORE = 6.0
+
+# New shares for each old one, with rough shares of all splits. 100 is also pence for pounds.
+_FORWARD = {1.5: 12, 2: 40, 2.5: 0.5, 3: 8, 4: 4, 5: 3, 6: 0.5, 7: 0.5, 8: 0.5, 10: 3, 15: 0.2}
+_FORWARD |= {20: 0.5, 25: 0.1, 50: 0.2, 100: 0.5, 1000: 0.1}
+_REVERSE = {2: 1.5, 3: 2, 4: 3, 5: 4, 6: 1.5, 7: 1, 8: 1.5, 10: 7, 12: 0.7, 15: 1.5, 20: 2}
+_REVERSE |= {25: 0.7, 30: 0.7, 40: 0.4, 50: 0.5, 100: 0.7, 1000: 0.1}
+_RATIOS = np.array([*_FORWARD, *(1 / old for old in _REVERSE)])
+_SHARES = np.array([*_FORWARD.values(), *_REVERSE.values()])
+_SHARES /= _SHARES.sum()
+# Returns have a cubic tail.
+_TAIL = 3.0
+# However clean the rest of a file, this share of its jumps is presumed to be splits.
+_LEAST_SHARE = 0.1
+
+
+def split_chances(
+    sizes: Floats, scale: Floats, market: Floats, after: Floats
+) -> tuple[Floats, Floats]:
+    """For each jump, the chance that it is a split, and the ratio that fits it best.
+
+    `scale` is the asset's volatility, `market` the others' move, and `after` holds the sizes
+    of the next few returns.
+    """
+    spread = np.hypot(scale, market / 2)
+    misses = ((sizes - market)[:, None] + np.log(_RATIOS)) / spread[:, None]
+    # Student's t with four degrees of freedom.
+    base = 1 / (1 + misses * misses / 4)
+    fits = _SHARES * base * base * np.sqrt(base)
+    as_split = 0.375 * fits.sum(axis=1) / spread
+    # Firms split their shares after a rise, not in distress.
+    as_split /= np.where(sizes < 0, 1 + (spread / 0.07) ** 4, 1)
+    least = np.maximum(LEAST_JUMP, LEAST_SCORE * scale)
+    as_news = 0.5 * _TAIL / np.abs(sizes) * (least / np.abs(sizes)) ** _TAIL
+    odds = as_split / as_news * _calm_odds(after / spread[:, None], sizes > 0)
+    odds[np.abs(sizes - market) < LEAST_JUMP] = 0
+
+    # A file is adjusted or it is not, so each clear split makes the doubtful ones likelier.
+    share = 0.25
+    for _ in range(5):
+        chances = share * odds / (share * odds + 1 - share)
+        share = max((chances.sum() + 0.5) / (len(odds) + 2), _LEAST_SHARE)
+    return chances, _RATIOS[fits.argmax(axis=1)]
+
+
+def _calm_odds(after: Floats, is_rise: NDArray[np.bool_]) -> Floats:
+    """How much likelier the next returns, in volatilities, are after a split than after news."""
+    counts = np.count_nonzero(after == after, axis=1)
+    level = np.log(np.clip(np.nansum(after, axis=1) / np.maximum(counts, 1), 0.15, 10))
+    stillness = np.where(is_rise, 0.4, 0.02)
+    after_news = (1 - stillness) * _bell(level, 2.0, 0.7) + stillness * _bell(level, 0.2, 0.7)
+    return (_bell(level, 0.75, 0.6) / after_news) ** (counts / after.shape[1])
+
+
+def _bell(level: Floats, typical: float, width: float) -> Floats:
+    return np.exp(-0.5 * ((level - np.log(typical)) / width) ** 2) / width
+
+
+def ratio_text(ratio: float) -> str:
+    """Such as '3-for-2' or '1-for-10'."""
+    if ratio < 1:
+        return f"1-for-{1 / ratio:.0f}"
+    return f"{ratio:.0f}-for-1" if ratio == round(ratio) else f"{2 * ratio:.0f}-for-2"
