@@ -4,6 +4,7 @@ import ast
 import csv
 import io
 import re
+import warnings
 import zipfile
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -12,6 +13,7 @@ from itertools import islice, zip_longest
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet
@@ -72,12 +74,12 @@ def label(cell: object) -> str:
 def quoted(cell: object) -> str:
     """A cell for a one-line message."""
     text = label(cell)
-    return repr(text if len(text) <= 40 else text[:40] + "…")
+    return repr(text if len(text) <= 50 else text[:50] + "…")
 
 
 def read_grids(file: File, encoding: str | None) -> list[Grid]:
     """One grid for a text or Parquet file, and one for each sheet of a workbook."""
-    if not file.content or file.content.isspace():
+    if file.is_empty:
         raise DataError(f"{file.place} is empty: export it again")
     if file.content.startswith(b"PAR1") or file.suffix in (".parquet", ".pq"):
         return [_parquet_grid(file)]
@@ -207,7 +209,9 @@ def _workbook_grids(file: File) -> list[Grid]:
     try:
         if file.content.startswith(b"PK"):
             _check_workbook(file)
-        book = CalamineWorkbook.from_filelike(io.BytesIO(file.content), load_merged_cells=False)
+        # Its notice about merged cells concerns an option that older versions lack.
+        with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+            book = CalamineWorkbook.from_filelike(io.BytesIO(file.content))
         sheets = {
             name: book.get_sheet_by_name(name).to_python(skip_empty_area=False)
             for name in book.sheet_names
@@ -256,6 +260,12 @@ def _parquet_grid(file: File) -> Grid:
         raise DataError(f"{file.place} is not a whole Parquet file: export it again") from error
     # pandas stores its index last, and a header of several rows as the text of tuples.
     names = cells.column_names
+    for column in layout.get("columns", ()):
+        if period := re.fullmatch(r"period\[(.+)\]", column["numpy_type"]):
+            position = names.index(column["field_name"])
+            ordinals = cells.column(position).cast(pa.int64()).to_numpy()
+            ends = pd.PeriodIndex.from_ordinals(ordinals, freq=period[1]).end_time.normalize()
+            cells = cells.set_column(position, names[position], pa.array(ends))
     index = [name for name in layout.get("index_columns", ()) if isinstance(name, str)]
     order = sorted(range(len(names)), key=lambda position: names[position] not in index)
     depth = max(len(layout.get("column_indexes", ())), 1)

@@ -1,8 +1,8 @@
 """What a user may say about a file. Each field is inferred, where it is clear, when left out."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from datetime import date
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 
 from tailfactors.errors import require_choice
 
@@ -29,3 +29,9 @@ class ReadOptions:
         for name, allowed in choices.items():
             if getattr(self, name) is not None:
                 require_choice(name, getattr(self, name), get_args(allowed))
+
+
+def read_options(given: dict[str, Any]) -> ReadOptions:
+    for name in given:
+        require_choice("an option for reading", name, (known.name for known in fields(ReadOptions)))
+    return ReadOptions(**given)

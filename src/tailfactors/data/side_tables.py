@@ -12,7 +12,7 @@ from tailfactors.data.dates import STAMP, looks_like_date, parse_dates
 from tailfactors.data.files import open_files
 from tailfactors.data.grids import Grid, grid_of_rows, quoted, read_grids
 from tailfactors.data.numbers import is_text, looks_numeric, read_numbers
-from tailfactors.data.options import DateOrder, ReadOptions
+from tailfactors.data.options import DateOrder, ReadOptions, read_options
 from tailfactors.data.table import Table, choose_table
 from tailfactors.data.vocabulary import first_named, word
 from tailfactors.errors import DataError, listing, notify
@@ -38,7 +38,7 @@ def read_series(path: FilePath, column: str | None = None, **options: Any) -> pd
     `options` are `table`, `asset_column`, `decimal` and `encoding`, as in `read_returns`.
     """
     notices: list[str] = []
-    series = _once_each(_numbers_by_asset(path, column, ReadOptions(**options), notices), path)
+    series = _once_each(_numbers_by_asset(path, column, read_options(options), notices), path)
     notify(*notices)
     return series
 
@@ -46,7 +46,7 @@ def read_series(path: FilePath, column: str | None = None, **options: Any) -> pd
 def read_holdings(path: FilePath, column: str | None = None, **options: Any) -> pd.Series:
     """Weights as fractions of capital, from weights, percents or amounts of money."""
     notices: list[str] = []
-    held = _numbers_by_asset(path, column, ReadOptions(**options), notices)
+    held = _numbers_by_asset(path, column, read_options(options), notices)
     heading, is_fraction = word(held.name), held.attrs["percent"]
     if heading in _SHARES:
         raise DataError(f"{path}: {quoted(held.name)} counts shares: give weights or market values")
@@ -74,7 +74,7 @@ def read_holdings(path: FilePath, column: str | None = None, **options: Any) -> 
 def read_groups(path: FilePath, column: str | None = None, **options: Any) -> pd.Series:
     """The name of each ticker's group, such as its sector."""
     notices: list[str] = []
-    table, assets, others = _by_asset(path, ReadOptions(**options), notices)
+    table, assets, others = _by_asset(path, read_options(options), notices)
     position = _chosen_column(table, column, others, _GROUP, notices)
     groups = pd.Series(table.text(position), assets, dtype="str", name=table.names[position])
     groups = _once_each(_without(groups, groups == "", path, notices), path)
@@ -85,7 +85,7 @@ def read_groups(path: FilePath, column: str | None = None, **options: Any) -> pd
 def read_membership(path: FilePath, **options: Any) -> pd.DataFrame:
     """Spells in an index: columns asset, start and end, which is NaT while a spell is open."""
     notices: list[str] = []
-    chosen = ReadOptions(**options)
+    chosen = read_options(options)
     table, assets, others = _by_asset(path, chosen, notices)
     start, end = first_named(table.names, _START), first_named(table.names, _END)
     dated = [at for at in others if any(map(looks_like_date, table.text(at)[:1000]))]

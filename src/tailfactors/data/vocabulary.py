@@ -40,6 +40,8 @@ ASSET = _words(
     "company fund coin"
 )
 
+NUMERIC_ASSET = _words("permno gvkey ticker symbol securitiescode stockcode secid")
+
 _TOTAL_RETURN_INDEX = _words(
     "totreturnindexgrossdvds totreturnindexnetdvds totalreturnindex returnindex"
 )
@@ -51,6 +53,7 @@ _ADJUSTED = _words(
     "adjusted"
 )
 _RETURN = _words("return returns dailyreturn monthlyreturn simplereturn returnpct rendite retx")
+CRSP_RETURN = _words("ret retx dlyret mthret")
 LOG_RETURN = _words("logreturn logreturns logret")
 # CRSP marks a bid-ask midpoint with a minus sign, and does not adjust these for splits.
 SIGNED_PRICE = _words("prc dlyprc mthprc")
@@ -83,3 +86,4 @@ NOT_VALUE = VOLUME + _words(
 )
 FIELD = frozenset(VALUE + NOT_VALUE)
 TOTAL = _words("total totals subtotal grandtotal sum summe gesamt average mean")
+RISK_FREE = _words("rf riskfree riskfreerate tbill tbills rate yield")

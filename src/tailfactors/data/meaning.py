@@ -1,0 +1,163 @@
+"""Tell from the numbers whether they are prices, returns or percent returns."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from tailfactors.data import vocabulary
+from tailfactors.data.calendar import periods_per_year
+from tailfactors.data.options import Values
+from tailfactors.data.vocabulary import word
+from tailfactors.errors import DataError, listing
+
+_SAMPLE_ROWS = 400
+# A yearly volatility read as a fraction: up to 200% is an asset, and from 350% it is in percent.
+_MOST_FRACTION, _LEAST_PERCENT, _MOST_PERCENT = 2.0, 3.5, 400.0
+
+
+@dataclass(frozen=True)
+class _Traits:
+    """For each column, from a sample of its values."""
+
+    counts: NDArray[np.intp]
+    typical: NDArray[np.float64]
+    # Each value is near the last one, as a price is.
+    is_steady: NDArray[np.bool_]
+    # The sign keeps changing, as a return's does.
+    is_signed: NDArray[np.bool_]
+    # The values hover round 1, as one plus a return does.
+    is_gross: NDArray[np.bool_]
+
+
+def _median(table: NDArray[np.float64]) -> NDArray[np.float64]:
+    ordered = np.sort(table, axis=0)
+    middle = np.maximum(np.count_nonzero(ordered == ordered, axis=0) - 1, 0) // 2
+    return ordered[middle, np.arange(table.shape[1])]
+
+
+@np.errstate(all="ignore")
+def _traits(values: NDArray[np.float64]) -> _Traits:
+    sample = np.full((_SAMPLE_ROWS, values.shape[1]), np.nan, order="F")[: max(len(values), 2)]
+    for position, column in enumerate(values.T):
+        kept = column[np.isfinite(column) & (column != 0)][-_SAMPLE_ROWS:]
+        sample[: len(kept), position] = kept
+    counts = np.count_nonzero(sample == sample, axis=0)
+    typical = _median(np.abs(sample))
+    ratios = sample[1:] / sample[:-1]
+    flips = np.count_nonzero(ratios < 0, axis=0)
+    step = _median(np.abs(np.log(np.abs(ratios))))
+    is_steady = (step < 0.25) & (np.count_nonzero(sample < 0, axis=0) < 0.35 * counts)
+    is_steady &= (counts < 20) | (flips < 0.1 * counts)
+    is_gross = (counts >= 10) & (np.abs(typical - 1) < 0.05) & (step > 0)
+    is_gross &= step > 0.8 * _median(np.abs(sample - 1))
+    return _Traits(
+        counts, typical, is_steady, ~is_steady & (flips >= np.maximum(0.1 * counts, 1)), is_gross
+    )
+
+
+def settle_values(
+    frame: pd.DataFrame,
+    place: str,
+    field: str,
+    stated: Values | None,
+    context: pd.DataFrame | None = None,
+) -> Values:
+    """What the numbers are. A statement that they plainly contradict is refused."""
+    if stated is None and word(field) in vocabulary.PRICE:
+        return "prices"
+    traits = _traits(frame.to_numpy())
+    n_steady, n_signed = traits.is_steady.sum(), traits.is_signed.sum()
+    is_level = traits.is_steady & (traits.typical > 2)
+    if stated in ("returns", "percent", "log") and is_level.sum() > frame.shape[1] / 2:
+        raise DataError(
+            f"{place}: {listing(frame.columns[is_level], 3)} stay near one level, so these look "
+            "like prices, not returns: pass --values prices"
+        )
+    if stated is not None:
+        return stated
+    if word(field) in vocabulary.LOG_RETURN:
+        return "log"
+    if context is not None and not (n_signed or is_level.any()):
+        # A risk-free rate never changes sign, but shares the unit of the returns beside it.
+        beside = _traits(context.to_numpy())
+        if beside.is_signed.mean() >= 0.5:
+            return _unit(beside, frame, place, "")
+    is_return = word(field) in vocabulary.RETURN or n_signed > n_steady
+    if is_return or n_steady:
+        odd = (is_level if is_return else traits.is_signed) & (traits.counts >= 20)
+        if odd.any():
+            kinds = ("prices", "returns") if is_return else ("returns", "prices")
+            raise DataError(
+                f"{place}: {listing(frame.columns[odd], 4)} seem to be {kinds[0]} among "
+                f"{kinds[1]}: remove them, choose one --column, or pass --values {kinds[1]}"
+            )
+    if is_return:
+        return _unit(traits, frame, place, field)
+    if traits.is_gross.mean() > 0.5:
+        raise DataError(
+            f"{place}: the values hover round 1, like one plus a return: subtract 1, or pass "
+            "--values prices if they are prices"
+        )
+    is_rate = all(word(name) in vocabulary.RISK_FREE for name in frame.columns)
+    is_price = traits.is_steady | (traits.typical > 10)
+    if is_rate or is_price.sum() <= np.count_nonzero(traits.counts > 1) / 2:
+        raise DataError(
+            f"{place}: cannot tell what the numbers are: pass --values prices, returns or percent"
+        )
+    return "prices"
+
+
+def require_prices(frame: pd.DataFrame, place: str) -> None:
+    """Refuse returns that were declared to be prices."""
+    if _traits(frame.to_numpy()).is_signed.mean() > 0.5:
+        raise DataError(
+            f"{place}: the values keep changing sign, so these look like returns, not prices: "
+            "pass --values returns or percent"
+        )
+
+
+def _unit(traits: _Traits, frame: pd.DataFrame, place: str, field: str) -> Values:
+    if vocabulary.says_percent(field):
+        return "percent"
+    if word(field) in vocabulary.CRSP_RETURN and field.isupper():
+        return "returns"
+    typical = traits.typical[traits.is_signed if traits.is_signed.any() else traits.counts > 0]
+    middle = float(np.median(typical)) if len(typical) else 0.0
+    volatility = 1.48 * middle * np.sqrt(periods_per_year(frame.index))
+    values = frame.to_numpy()
+    below_minus_one = np.sum(values < -1) / (np.sum(values == values) or 1)
+    if volatility < _MOST_FRACTION and below_minus_one < 0.002:
+        return "returns"
+    if (volatility > _LEAST_PERCENT or below_minus_one > 0.01) and volatility < _MOST_PERCENT:
+        return "percent"
+    raise DataError(
+        f"{place}: a typical value of {middle:.3g} could be a fraction or a percent: pass "
+        "--values returns (0.01 is 1%) or --values percent (1 is 1%)"
+    )
+
+
+@np.errstate(all="ignore")
+def look_like_fields(values: NDArray[np.float64]) -> bool:
+    """Whether the columns are one asset's open, high, low, close or volume, in any language."""
+    if not 2 <= values.shape[1] <= 16:
+        return False
+    traits = _traits(values)
+    values = values[-_SAMPLE_ROWS:]
+    steps = _median(np.abs(np.log(values[1:] / values[:-1]))) if len(values) > 5 else 0
+    is_whole = ((values == np.round(values)) | np.isnan(values)).all(axis=0)
+    is_volume = (steps > 0.1) & is_whole & (traits.typical >= 1000)
+    if is_volume.any() and (traits.is_steady & (steps < 0.05)).any():
+        return True
+    prices = values[:, traits.is_steady]
+    prices = prices[(prices > 0).all(axis=1)]
+    if len(prices) < 10:
+        return False
+    # The open and the close keep crossing each other, and never leave the high and the low.
+    above = (prices[:, :, None] >= prices[:, None, :]).mean(axis=0)
+    distance = np.median(np.abs(np.log(prices[:, :, None] / prices[:, None, :])), axis=0)
+    order = np.sign(prices[:, :, None] - prices[:, None, :])
+    crosses = (order[1:] * order[:-1] < 0).mean(axis=0) > 0.25
+    is_over = ((above > 0.97) & (distance < 0.1) & ~np.eye(len(above), dtype=bool)).astype(int)
+    return bool((crosses & (is_over.T @ is_over > 0) & (is_over @ is_over.T > 0)).any())
