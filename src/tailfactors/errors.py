@@ -21,6 +21,10 @@ class OutputError(TailFactorsError):
     """A result cannot be written where it was asked for."""
 
 
+class SolverError(TailFactorsError):
+    """An optimisation ended without an answer that can be trusted."""
+
+
 class MissingExtraError(TailFactorsError, ImportError):
     """A feature needs an optional dependency."""
 

@@ -1,7 +1,7 @@
 """Take in a user's in-memory data, and refuse what cannot be returns."""
 
 from collections.abc import Mapping
-from typing import Any, Literal, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -13,7 +13,6 @@ from tailfactors.errors import DataError, listing
 Table: TypeAlias = Any
 # A pandas Series, a mapping, a table of labels and values, or an array for unlabelled assets.
 ByAsset: TypeAlias = Any
-Kind = Literal["simple", "log", "difference"]
 
 
 def as_frame(data: Table, name: str) -> pd.DataFrame:

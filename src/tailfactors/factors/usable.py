@@ -1,0 +1,107 @@
+"""Which returns a model may learn from. The user's own table is never changed."""
+
+from collections.abc import Collection, Hashable
+
+import numpy as np
+import pandas as pd
+
+from tailfactors.data.calendar import period_label
+from tailfactors.data.screen import suspect_returns
+from tailfactors.errors import OptionError, counted, listing
+from tailfactors.factors.settings import Settings
+from tailfactors.stats.arrays import Floats, Mask
+
+Cells = Collection[tuple[Hashable, object]]
+
+# This many unchanged prices in a row are a halt that the vendor filled in, not a calm market.
+STALE_RUN = 10
+# A return after a longer gap than this is many periods' move, and would pass for a fat tail.
+LONGEST_HOLIDAY = 5
+
+
+def ignored_cells(
+    returns: pd.DataFrame, settings: Settings, keep: Cells = ()
+) -> tuple[Mask | None, list[str]]:
+    """The returns to treat as missing, if any, and what to tell the user about them."""
+    values = returns.to_numpy()
+    missing = np.isnan(values)
+    ignored = np.zeros_like(missing)
+    notices = []
+    if settings.scaling == "volatility":
+        ignored = _stale(values)
+        if ignored.any():
+            notices.append(
+                f"Prices that stood still for {STALE_RUN} periods or more count as not trading: "
+                f"{listing(returns.columns[ignored.any(axis=0)])}."
+            )
+    resumed = _after_long_gap(missing | ignored)
+    if resumed.any():
+        ignored |= resumed
+        notices.append(
+            f"The first return after a gap of over {LONGEST_HOLIDAY} periods spans the whole gap, "
+            f"and is not used to estimate risk: {listing(returns.columns[resumed.any(axis=0)])}."
+        )
+    if settings.screen and settings.kind != "difference":
+        notices += _screen(
+            returns, np.expm1(values) if settings.kind == "log" else values, ignored, keep
+        )
+    return (ignored if ignored.any() else None), notices
+
+
+def _runs_start(flags: Mask, length: int) -> Mask:
+    """True at row t where rows t to t + length − 1 are all flagged."""
+    count = max(len(flags) - length + 1, 0)
+    starts = flags[:count].copy(order="K")
+    for shift in range(1, length):
+        starts &= flags[shift : count + shift]
+    return starts
+
+
+def _stale(values: Floats) -> Mask:
+    starts = _runs_start(values == 0, STALE_RUN)
+    stale = np.zeros_like(values, bool)
+    if starts.any():
+        # A column of nothing but zeros is cash, and its lack of risk is real.
+        starts &= np.fmax.reduce(values) > np.fmin.reduce(values)
+        for shift in range(STALE_RUN):
+            stale[shift : len(starts) + shift] |= starts
+    return stale
+
+
+def _after_long_gap(absent: Mask) -> Mask:
+    resumed = np.zeros_like(absent)
+    if absent.any():
+        length = LONGEST_HOLIDAY + 1
+        resumed[length:] = _runs_start(absent, length)[:-1] & ~absent[length:]
+        # A listing follows no earlier price.
+        resumed[absent.argmin(axis=0), np.arange(absent.shape[1])] = False
+    return resumed
+
+
+def _screen(returns: pd.DataFrame, simple: Floats, ignored: Mask, keep: Cells) -> list[str]:
+    """Add likely data errors to `ignored`, and describe them."""
+    suspects = suspect_returns(simple)
+    kept = {_position(returns, asset, period) for asset, period in keep}
+    cells = [cell for cell in zip(suspects.rows, suspects.columns, strict=True) if cell not in kept]
+    if not cells:
+        return []
+    ignored[tuple(np.transpose(cells))] = True
+    cells.sort(key=lambda cell: -abs(simple[cell]))
+    named = [
+        f"{returns.columns[column]} on {period_label(returns.index[row])} "
+        f"({simple[row, column]:+.0%})"
+        for row, column in cells[:5]
+    ]
+    more = f" and {len(cells) - len(named):,} more" if len(cells) > len(named) else ""
+    return [
+        f"Set aside {counted(len(cells), 'return')} as likely splits or bad ticks: "
+        f"{', '.join(named)}{more}. The audit (tailfactors check) lists them; "
+        "keep= or screen=False (--keep, --no-screen) overrides."
+    ]
+
+
+def _position(returns: pd.DataFrame, asset: Hashable, period: object) -> tuple[int, int]:
+    row, column = returns.index.get_indexer([period])[0], returns.columns.get_indexer([asset])[0]
+    if min(row, column) < 0:
+        raise OptionError(f"keep: there is no return for {asset} on {period}; check both")
+    return row, column

@@ -1,0 +1,58 @@
+"""Leading principal directions, without ever squaring the longer side of the data."""
+
+import numpy as np
+from scipy.sparse.linalg import LinearOperator, eigsh
+
+from tailfactors.stats.arrays import Floats
+
+# Up to this size a full decomposition beats Lanczos.
+_DENSE_SIZE = 96
+# Past this size, Lanczos on the data costs less than forming the Gram matrix.
+_GRAM_SIZE = 3000
+
+
+def leading_directions(centred: Floats, count: int) -> tuple[Floats, Floats]:
+    """The largest eigenvalues of XᵀX, descending, and their unit vectors (columns × count).
+
+    The heavy products run in the precision of `centred`; the results are float64.
+    """
+    is_wide = centred.shape[1] > centred.shape[0]
+    tall = centred.T if is_wide else centred
+    size = tall.shape[1]
+    if size <= _DENSE_SIZE or 6 * count > size:
+        values, vectors = np.linalg.eigh(tall.T @ tall)
+    elif size <= _GRAM_SIZE:
+        values, vectors = _lanczos(tall.T @ tall, count)
+    else:
+        gram = LinearOperator((size, size), lambda v: tall.T @ (tall @ v), dtype=tall.dtype)
+        values, vectors = _lanczos(gram, count)
+    largest = np.argsort(values)[::-1][:count]
+    vectors = vectors[:, largest]
+    if is_wide:
+        vectors = np.linalg.qr((vectors.T @ centred).T.astype(float))[0]
+    return values[largest].astype(float), vectors.astype(float)
+
+
+def _lanczos(gram: Floats | LinearOperator, count: int) -> tuple[Floats, Floats]:
+    start = np.random.default_rng(0).standard_normal(gram.shape[0]).astype(gram.dtype)
+    tolerance = 1e-5 if gram.dtype == np.float32 else 1e-13
+    return eigsh(gram, count, which="LA", v0=start, tol=tolerance)
+
+
+def symmetric_power(matrix: Floats, exponent: float) -> Floats:
+    """A power of a positive definite matrix, or of each in a stack."""
+    values, vectors = np.linalg.eigh(matrix)
+    return (vectors * values[..., None, :] ** exponent) @ vectors.mT
+
+
+def covariance(columns: Floats) -> Floats:
+    """The sample covariance of complete columns, with divisor T − 1."""
+    centred = columns - columns.mean(axis=0)
+    return centred.T @ centred / (len(centred) - 1)
+
+
+def whiten(columns: Floats) -> tuple[Floats, Floats]:
+    """Centred, uncorrelated, unit-variance columns, and the matrix that makes them so."""
+    scale = columns.std(axis=0)
+    whitening = symmetric_power(covariance(columns / scale), -0.5) / scale[:, None]
+    return (columns - columns.mean(axis=0)) @ whitening, whitening

@@ -1,0 +1,105 @@
+"""Least squares on panels with gaps: every column is fitted to the rows that it has."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from tailfactors.stats.arrays import Floats, Integers, Mask
+
+# With more regressors than this, a loop over columns needs less memory and no more time.
+_MOST_BATCHED = 32
+_BATCH_CELLS = 2**20
+
+
+@dataclass(frozen=True)
+class Gappy:
+    """A panel whose missing cells hold zero, so that sums and products skip them."""
+
+    values: Floats
+    missing: Mask | None
+
+    @classmethod
+    def from_nan(cls, values: Floats, ignored: Mask | None = None) -> "Gappy":
+        missing = np.isnan(values)
+        if ignored is not None:
+            missing |= ignored
+        return cls(np.where(missing, 0, values), missing) if missing.any() else cls(values, None)
+
+    @property
+    def transposed(self) -> "Gappy":
+        return Gappy(self.values.T, None if self.missing is None else self.missing.T)
+
+    @cached_property
+    def counts(self) -> Integers:
+        if self.missing is None:
+            return np.full(self.values.shape[1], len(self.values))
+        return len(self.values) - self.missing.sum(axis=0, dtype=np.int32)
+
+    @cached_property
+    def means(self) -> Floats:
+        return self.values.sum(axis=0) / np.maximum(self.counts, 1)
+
+    @cached_property
+    def squares(self) -> Floats:
+        return np.einsum("tn,tn->n", self.values, self.values).astype(float)
+
+    @cached_property
+    def volatilities(self) -> Floats:
+        spread = np.maximum(self.squares - self.counts * self.means**2, 0)
+        return np.sqrt(spread / np.maximum(self.counts - 1, 1))
+
+    def columns(self, chosen: Mask) -> "Gappy":
+        if chosen.all():
+            return self
+        missing = None if self.missing is None else self.missing[:, chosen]
+        return Gappy(self.values[:, chosen], missing if np.any(missing) else None)
+
+    def centred(self, scale: Floats | float, dtype: type[np.floating]) -> "Gappy":
+        """Each column less its mean, over `scale`."""
+        scores = np.subtract(self.values, self.means, out=np.empty_like(self.values, dtype))
+        scores *= np.asarray(1 / scale, dtype)
+        if self.missing is not None:
+            np.copyto(scores, 0, where=self.missing)
+        return Gappy(scores, self.missing)
+
+    def against(self, design: Floats) -> Floats:
+        """Each column's products with the regressors: columns × regressors."""
+        return (design.T.astype(self.values.dtype) @ self.values).T.astype(float)
+
+
+def solve_observed(design: Floats, panel: Gappy, products: Floats, ridge: Floats) -> Floats:
+    """For each column j, solve (DⱼᵀDⱼ + diag(ridge[j]))·b = products[j].
+
+    Dⱼ holds the rows of `design` that column j has. Complete columns share one ridge.
+    """
+    size = design.shape[1]
+    gram = design.T @ design
+    ridge = np.broadcast_to(ridge, products.shape)
+    solution = np.empty_like(products)
+    complete = panel.counts == len(design)
+    if complete.any():
+        shared = gram + np.diag(ridge[complete.argmax()])
+        solution[complete] = products[complete] @ np.linalg.inv(shared)
+    if panel.missing is None:
+        return solution
+    gappy, diagonal = np.flatnonzero(~complete), np.arange(size)
+    step = max(1, _BATCH_CELLS // max(size * size, len(design)))
+    for first in range(0, len(gappy), step):
+        chosen = gappy[first : first + step]
+        grams = _observed_grams(design, ~panel.missing[:, chosen], panel.values.dtype)
+        grams[:, diagonal, diagonal] += ridge[chosen]
+        solution[chosen] = np.linalg.solve(grams, products[chosen, :, None])[..., 0]
+    return solution
+
+
+def _observed_grams(design: Floats, observed: Mask, dtype: np.dtype[np.floating]) -> Floats:
+    size = design.shape[1]
+    if size > _MOST_BATCHED:
+        return np.stack([rows.T @ rows for rows in (design[seen] for seen in observed.T)])
+    first, second = np.triu_indices(size)
+    position = np.empty((size, size), int)
+    position[first, second] = position[second, first] = np.arange(len(first))
+    regressors = np.ascontiguousarray(design.T, dtype)
+    sums = (regressors[first] * regressors[second]) @ observed.astype(dtype)
+    return sums.T.astype(float)[:, position]

@@ -1,0 +1,124 @@
+import numpy as np
+import pytest
+from planted import planted_panel
+from scipy.linalg import subspace_angles
+
+import tailfactors as tail
+
+
+def blank_blocks(returns, seed=0):
+    """Blank half the history of 40% of the assets, as late listings and as halts."""
+    rng = np.random.default_rng(seed)
+    ragged, half = returns.copy(), len(returns) // 2
+    columns = rng.permutation(returns.shape[1])[: returns.shape[1] * 2 // 5]
+    for column in columns:
+        first = rng.integers(0, half - 20) * rng.integers(2)
+        ragged.iloc[first : first + half, column] = np.nan
+    return ragged, returns.columns[columns]
+
+
+def recovery_errors(complete, n_factors, scaling):
+    """Errors in the loadings' span, the factors' span and blanked volatilities: ours, zero-fill."""
+    ragged, blanked = blank_blocks(complete)
+    options = {"method": "pca", "n_factors": n_factors}
+    truth = tail.fit(complete, scaling=scaling, **options)
+    # Exact zeros would be recognised as a halt, so the zero-filled panel gets a trace of noise.
+    trace = 1e-9 * np.random.default_rng(0).standard_normal(complete.shape)
+    errors = []
+    for panel in (ragged, ragged.fillna(0) + trace):
+        model = tail.fit(panel, scaling=scaling, **options)
+        spans = [
+            np.mean(np.sin(subspace_angles(getattr(model, name), getattr(truth, name))) ** 2)
+            for name in ("loadings", "factor_returns")
+        ]
+        errors.append([*spans, (model.volatilities / complete.std() - 1)[blanked].abs().mean()])
+    return np.array(errors)
+
+
+@pytest.mark.parametrize("scaling", ["volatility", "none"])
+@pytest.mark.parametrize("shape", [(750, 25), (300, 900)])
+def test_gaps_are_recovered_far_better_than_by_zero_filling(shape, scaling):
+    ours, zero_filled = recovery_errors(planted_panel(*shape).returns, 3, scaling)
+    assert (ours < zero_filled / 2).all()
+
+
+def test_gaps_in_real_panels_are_recovered_better_than_by_zero_filling(bucket_file):
+    complete = tail.read_returns(bucket_file).dropna(axis=1)
+    ours, zero_filled = recovery_errors(complete, 10, "volatility")
+    assert (ours < zero_filled).all()
+
+
+def test_no_history_is_cut_to_the_youngest_asset():
+    returns = planted_panel().returns
+    returns.iloc[:650, 0] = np.nan
+    model = tail.fit(returns, n_factors=3)
+    assert model.factor_returns.index.equals(returns.index)
+    assert model.factor_weights.iloc[0].abs().sum() > 0
+
+
+def test_dead_young_stale_and_cash_assets_get_no_weight_and_are_named():
+    returns = planted_panel().returns
+    returns.loc[returns.index[-3:], "S001"] = np.nan
+    returns.loc[returns.index[:-20], "S002"] = np.nan
+    returns.loc[returns.index[-40:], "S003"] = 0.0
+    returns["S004"] = np.nan
+    returns["S005"] = 1e-4
+    returns["S006"] = 1e-4 + returns["S006"] / 1000
+    returns["S007"] = returns["S000"]
+    with pytest.warns(tail.TailFactorsWarning) as caught:
+        model = tail.fit(returns, n_factors=3)
+    assert model.left_out.to_dict() == {
+        "S001": "no longer trading",
+        "S002": "too little history",
+        "S003": "no longer trading",
+        "S004": "too little history",
+        "S005": "constant",
+        "S006": "cash-like",
+        "S007": "a copy of another asset",
+    }
+    told = " ".join(str(warning.message) for warning in caught)
+    assert all(asset in told for asset in model.left_out.index)
+    weights = tail.fat_tailed(model)
+    assert (weights[model.left_out.index] == 0).all()
+    assert weights.abs().sum() < 10
+    assert np.isfinite(model.loadings).all(axis=None)
+    assert np.isfinite(model.volatilities).all()
+
+
+def test_a_holiday_on_the_last_date_is_not_a_delisting():
+    returns = planted_panel().returns
+    returns.iloc[[100, 300, 500, -1], :10] = np.nan
+    assert tail.fit(returns, n_factors=3).left_out.empty
+
+
+def test_a_last_row_that_few_assets_have_reached_is_not_a_mass_delisting():
+    returns = planted_panel().returns
+    returns.iloc[-1, 5:] = np.nan
+    assert tail.fit(returns, n_factors=3).left_out.empty
+
+
+def test_years_with_one_lone_asset_do_not_pass_for_calm_ones():
+    complete = planted_panel(1500).returns
+    returns = complete.copy()
+    returns.iloc[:750, 1:] = np.nan
+    with pytest.warns(tail.TailFactorsWarning, match="Left out 750 periods"):
+        weights = tail.kelly(tail.fit(returns, n_factors=3))
+    assert (complete @ weights).std() * np.sqrt(252) == pytest.approx(0.10, rel=0.08)
+
+
+def test_listing_in_a_rally_does_not_flatter_an_assets_mean():
+    truth = planted_panel(1000, noise=0.1)
+    rally = np.where(np.arange(1000) >= 800, 0.8, -0.2)
+    complete = truth.returns + np.outer(rally, truth.loadings[:, 0])
+    returns = complete.copy()
+    returns.iloc[:800, 0] = np.nan
+    error = tail.fit(returns, n_factors=3).means.iloc[0] - complete.iloc[:, 0].mean()
+    assert abs(error) < abs(returns.iloc[:, 0].mean() - complete.iloc[:, 0].mean()) / 5
+
+
+def test_the_move_across_a_long_halt_is_not_a_fat_tail():
+    returns = planted_panel().returns
+    returns.iloc[200:400, 0] = np.nan
+    calm = tail.fit(returns, n_factors=3).volatilities.iloc[0]
+    returns.iloc[400, 0] = 0.6
+    assert tail.fit(returns, n_factors=3).volatilities.iloc[0] == pytest.approx(calm)
