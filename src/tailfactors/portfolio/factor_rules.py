@@ -1,0 +1,34 @@
+"""The closed-form weights of unit-variance factors, on plain arrays. None is yet scaled."""
+
+import numpy as np
+
+from tailfactors.stats.arrays import Floats
+from tailfactors.stats.moments import excess_kurtosis, kurtosis_floor
+
+
+def floored_kurtosis(scores: Floats) -> Floats:
+    """At or below zero the fat-tailed problem is unbounded, so kurtosis stops at its own error."""
+    return np.maximum(excess_kurtosis(scores), kurtosis_floor(len(scores)))
+
+
+def fat_tailed_rule(means: Floats, kurtoses: Floats) -> Floats:
+    return np.cbrt(means / kurtoses)
+
+
+def combined_rule(
+    means: Floats, kurtoses: Floats, variance_aversion: float, kurtosis_aversion: float
+) -> Floats:
+    """The real root of μ = 2λw + 4νκw³."""
+    if kurtosis_aversion == 0:
+        return means / (2 * variance_aversion)
+    cubic = 4 * kurtosis_aversion * kurtoses
+    if variance_aversion == 0:
+        return np.cbrt(means / cubic)
+    # The hyperbolic form of the root loses no digits when either term dominates.
+    radius = np.sqrt(2 * variance_aversion / (3 * cubic))
+    return 2 * radius * np.sinh(np.arcsinh(means / (2 * cubic * radius**3)) / 3)
+
+
+def power_law_rule(means: Floats, scores: Floats, power: float) -> Floats:
+    ratios = np.abs(means) / np.mean(np.abs(scores) ** power, axis=0)
+    return np.sign(means) * (ratios / ratios.max()) ** (1 / (power - 1))
