@@ -4,7 +4,7 @@ import json
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 from rich import box
@@ -14,6 +14,9 @@ from rich.table import Table
 from rich.text import Text
 
 from tailfactors.data.calendar import period_label
+
+if TYPE_CHECKING:
+    from tailfactors.report.page import Report
 
 
 def printable(text: object) -> str:
@@ -40,6 +43,15 @@ def print_table(table: pd.DataFrame, title: str = "") -> None:
     if not console.is_terminal:
         console.width = 160
     console.print(grid)
+
+
+def print_findings(report: "Report") -> None:
+    console = Console(soft_wrap=not sys.stdout.isatty())
+    for section in report.sections:
+        label = f" [{section.badge.lower()}]" if section.badge else ""
+        for finding in section.findings:
+            claim, evidence = printable(finding.claim), printable(finding.evidence)
+            console.print(Text.assemble("- ", (claim, "bold"), f" {evidence}", (label, "dim")))
 
 
 def json_text(data: Any) -> str:

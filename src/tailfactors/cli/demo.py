@@ -1,0 +1,23 @@
+"""`tailfactors demo`."""
+
+from pathlib import Path
+
+from tailfactors.cli.console import print_findings, say
+from tailfactors.cli.fitting import Output
+from tailfactors.data.example import example_returns
+from tailfactors.data.output import check_output
+from tailfactors.report.build import build_report
+
+
+def demo(*, output: Output = Path("demo.html")) -> None:
+    """Write the report for 20 bundled US stocks."""
+    check_output(output)
+    stocks, index = example_returns()
+    result = build_report(
+        stocks,
+        title="Factors and tail risk: 20 US stocks",
+        notices=["The prices are the example data that skfolio bundles. All 20 are survivors."],
+    )
+    result.save(output)
+    print_findings(result)
+    say(f"Wrote {output}")

@@ -1,0 +1,70 @@
+"""The flags that say how to fit the factors, which most commands share."""
+
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from cyclopts import Group, Parameter
+
+from tailfactors.errors import OptionError
+
+Files = Annotated[list[Path], Parameter(help="Files or folders of prices or returns.")]
+Output = Annotated[Path, Parameter(name=["--output", "-o"], help="The file to write.")]
+OptionalOutput = Annotated[
+    Path | None, Parameter(name=["--output", "-o"], help="The file to write.")
+]
+Json = Annotated[bool, Parameter(name="--json", negative=(), help="Print data, not a table.")]
+
+
+@Parameter(name="*", group=Group("Fitting the factors", sort_key=80))
+@dataclass(frozen=True, kw_only=True)
+class Fitting:
+    """How to fit the factors.
+
+    Parameters
+    ----------
+    n_factors
+        How many factors. By default, chosen from the data.
+    kind
+        The returns to fit: simple or log. Profit always comes from simple returns.
+    scaling
+        volatility (the default) finds broad factors; none is the papers' literal method.
+    contrast
+        ICA's measure of distance from the normal; logcosh by default.
+    scheme
+        Find the components together (symmetric, the default) or one at a time.
+    n_starts
+        How many random starts ICA climbs from.
+    seed
+        The seed for everything random.
+    min_history
+        The fewest returns that earn an asset a weight; 60 by default.
+    screen
+        Set aside likely splits and bad ticks; on by default.
+    keep
+        A return that the screen must keep, as TICKER@2020-03-16. May be repeated.
+    periods_per_year
+        By default, from the dates.
+    """
+
+    n_factors: int | None = None
+    kind: Literal["simple", "log"] = "simple"
+    scaling: Literal["volatility", "none"] | None = None
+    contrast: Literal["logcosh", "kurtosis"] | None = None
+    scheme: Literal["symmetric", "deflation"] | None = None
+    n_starts: int | None = None
+    seed: int | None = None
+    min_history: int | None = None
+    screen: bool | None = None
+    keep: tuple[str, ...] = ()
+    periods_per_year: float | None = None
+
+    def options(self) -> dict[str, Any]:
+        """The arguments for `fit`; flags that were not given keep its defaults."""
+        if any("@" not in cell for cell in self.keep):
+            raise OptionError("--keep takes a ticker and a date, as in JAVA@2007-11-12")
+        given = {name: value for name, value in asdict(self).items() if value is not None}
+        return given | {"keep": [tuple(cell.rsplit("@", 1)) for cell in self.keep]}
+
+
+DEFAULT_FITTING = Fitting()

@@ -1,0 +1,75 @@
+"""How each quantity is named and written, in the report and in the terminal alike."""
+
+from collections.abc import Callable
+from typing import Any
+
+import pandas as pd
+
+from tailfactors.data.calendar import period_label
+
+# A column's heading and its format, by its name in the Python tables.
+COLUMNS = {
+    "variance_explained": ("Variance explained", ".1%"),
+    "mean": ("Mean a year", ".1%"),
+    "volatility": ("Volatility", ".1%"),
+    "sharpe_ratio": ("Sharpe ratio", ".2f"),
+    "skewness": ("Skewness", ".2f"),
+    "excess_kurtosis": ("Excess kurtosis", ".2f"),
+    "fat_tailed_ratio": ("Fat-tailed ratio", ".2f"),
+    "max_drawdown": ("Worst drawdown", ".1%"),
+    "largest_asset_share": ("Largest asset", ".0%"),
+    "largest_period_share": ("Largest period", ".0%"),
+    "gross": ("Gross", ".0%"),
+    "net": ("Net", ".0%"),
+    "largest_weight": ("Largest weight", ".1%"),
+    "effective_assets": ("Effective assets", ",.0f"),
+    "weight": ("Weight", ".2%"),
+}
+
+
+def formatted(table: pd.DataFrame, default: str = ".3g", **formats: str) -> pd.DataFrame:
+    """The table as text. Known columns get their heading and format; `formats` overrides."""
+    columns = {}
+    for position, (name, column) in enumerate(table.items()):
+        specification = formats.get(str(name), COLUMNS.get(name, ("", default))[1])
+        columns[position] = column.astype(object).map(_writer(specification))
+    text = pd.DataFrame(columns, index=table.index)
+    text.columns = [_heading(name) for name in table.columns]
+    labels = [_label(row) for row in table.index]
+    return text.set_axis(pd.Index(labels, name=_heading(table.index.name or "")))
+
+
+def _heading(name: Any) -> str:
+    if name in COLUMNS:
+        return COLUMNS[name][0]
+    words = _label(name).replace("_", " ")
+    return words[:1].upper() + words[1:]
+
+
+def _label(label: Any) -> str:
+    if isinstance(label, tuple):
+        return " ".join(map(_label, label))
+    return period_label(label) if isinstance(label, pd.Timestamp) else str(label)
+
+
+def _writer(specification: str) -> Callable[[Any], str]:
+    def write(cell: Any) -> str:
+        if pd.isna(cell):
+            return "–"
+        if isinstance(cell, bool):
+            return "yes" if cell else "no"
+        if isinstance(cell, int):
+            return f"{cell:,}"
+        return format(cell, "z" + specification) if isinstance(cell, float) else _label(cell)
+
+    return write
+
+
+def sentence_list(items: list[str]) -> str:
+    """'A', 'A and B', or 'A, B and C'."""
+    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+
+
+def period_name(periods_per_year: float) -> str:
+    names = {252: "day", 365: "day", 52: "week", 12: "month", 4: "quarter", 1: "year"}
+    return names.get(round(periods_per_year), "period")

@@ -1,0 +1,125 @@
+"""A report as plain values, and its rendering as one offline HTML file."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from html import escape
+from importlib.metadata import version
+from pathlib import Path
+from typing import TypeAlias
+
+import jinja2
+import pandas as pd
+from matplotlib.figure import Figure
+
+from tailfactors.data.output import write_text
+from tailfactors.report.formats import formatted
+from tailfactors.report.style import svg
+
+
+@dataclass(frozen=True)
+class Chart:
+    name: str
+    figure: Figure
+    caption: str = ""
+
+
+@dataclass(frozen=True)
+class Grid:
+    """A table of numbers. It is written by `formatted`, with `default` and `formats`."""
+
+    name: str
+    table: pd.DataFrame
+    caption: str = ""
+    default: str = ".3g"
+    formats: dict[str, str] = field(default_factory=dict)
+    folded: str = ""
+    """If given, the table is hidden behind this title until it is opened."""
+
+    @property
+    def text(self) -> pd.DataFrame:
+        return formatted(self.table, self.default, **self.formats)
+
+
+@dataclass(frozen=True)
+class Notes:
+    items: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Card:
+    """A titled group that is kept on one printed page; charts and tables sit side by side."""
+
+    title: str
+    blocks: Sequence["Block"]
+
+
+# A plain string is a paragraph.
+Block: TypeAlias = str | Chart | Grid | Notes | Card
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A conclusion for the top of the page: a short claim, then the figures behind it."""
+
+    claim: str
+    evidence: str
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    blocks: Sequence[Block]
+    findings: Sequence[Finding] = ()
+    badge: str = ""
+    """Says what kind of evidence this is: "In sample", "Out of sample" or "Forecast"."""
+
+
+@dataclass(frozen=True, repr=False)
+class Report:
+    title: str
+    subtitle: str
+    sections: Sequence[Section]
+
+    @property
+    def findings(self) -> list[Finding]:
+        return [finding for section in self.sections for finding in section.findings]
+
+    @property
+    def figures(self) -> dict[str, Figure]:
+        """The matplotlib figures, by name."""
+        return {block.name: block.figure for block in self._blocks() if isinstance(block, Chart)}
+
+    @property
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """The tables, unrounded, by name."""
+        return {block.name: block.table for block in self._blocks() if isinstance(block, Grid)}
+
+    def _blocks(self) -> Iterator[Block]:
+        for section in self.sections:
+            for block in section.blocks:
+                yield from block.blocks if isinstance(block, Card) else [block]
+
+    def html(self) -> str:
+        templates = jinja2.Environment(
+            loader=jinja2.PackageLoader("tailfactors.report"),
+            autoescape=True,
+            undefined=jinja2.StrictUndefined,
+            trim_blocks=True,
+            lstrip_blocks=True,
+        )
+        templates.filters["kind"] = lambda block: type(block).__name__
+        numbers = {name: number for number, name in enumerate(self.figures)}
+        templates.filters["svg"] = lambda chart: svg(chart.figure, f"f{numbers[chart.name]}")
+        return templates.get_template("page.html").render(
+            report=self, version=version("tailfactors")
+        )
+
+    def save(self, path: str | Path) -> None:
+        write_text(self.html(), path)
+
+    def __repr__(self) -> str:
+        findings = (f"- {finding.claim} {finding.evidence}" for finding in self.findings)
+        return "\n".join([self.title, self.subtitle, *findings])
+
+    def _repr_html_(self) -> str:
+        return f'<iframe srcdoc="{escape(self.html())}" width="100%" height="720"></iframe>'
