@@ -1,0 +1,66 @@
+"""`tailfactors check`."""
+
+import pandas as pd
+
+from tailfactors.cli.console import json_text, print_table, say
+from tailfactors.cli.fitting import Files, Json, OptionalOutput
+from tailfactors.cli.inputs import Reading, load_panel
+from tailfactors.data.audit import audit
+from tailfactors.data.calendar import period_label
+from tailfactors.data.output import check_output, csv_text, write_text
+from tailfactors.errors import counted, require_count
+
+
+def check(
+    files: Files,
+    /,
+    *,
+    output: OptionalOutput = None,
+    json: Json = False,
+    most: int = 10,
+    reading: Reading | None = None,
+) -> None:
+    """List likely errors in the data: splits, bad ticks, stale prices and more.
+
+    Parameters
+    ----------
+    most
+        How many findings of each kind to print. The CSV and the JSON hold them all.
+    """
+    require_count("--most", most, least=0)
+    if output:
+        check_output(output, files)
+    panel = load_panel(files, reading)
+    findings = audit(panel)
+    findings["date"] = [period_label(date) for date in findings["date"]]
+    if json or (output and output.suffix == ".json"):
+        records = findings.to_dict("records")
+        text = json_text({"summary": panel.summary, "notices": panel.notices, "findings": records})
+    if output:
+        is_json = output.suffix == ".json"
+        write_text(text if is_json else csv_text(findings.set_index("asset")), output)
+        say(f"Wrote {output}")
+    if json:
+        print(text, end="")
+    else:
+        _print_findings(findings, 0 if output else most)
+
+
+def _print_findings(findings: pd.DataFrame, most: int) -> None:
+    if findings.empty:
+        print("Nothing looks wrong.")
+        return
+    kinds = findings.groupby("kind", sort=False)
+    counts = {
+        "findings": kinds.size(),
+        "assets": kinds["asset"].agg(lambda assets: assets[assets != ""].nunique()),
+        "set aside": kinds["set_aside"].sum(),
+    }
+    print_table(pd.DataFrame(counts).map("{:,}".format), "Summary")
+    if not most:
+        return
+    shown = kinds.head(most).set_index("asset")
+    shown["set aside"] = shown.pop("set_aside").map({True: "yes", False: "no"})
+    print_table(shown, "Findings")
+    if hidden := len(findings) - len(shown):
+        print(f"{counted(hidden, 'more finding')}: -o findings.csv lists them all.")
