@@ -1,0 +1,180 @@
+import os
+import signal
+import socket
+import subprocess
+import sys
+import threading
+import time
+import warnings
+from pathlib import Path
+
+import numpy as np
+import pytest
+from threadpoolctl import threadpool_info
+
+from tailfactors.errors import DataError, MissingExtraError, OptionError, TailFactorsWarning, notify
+from tailfactors.stats.parallel import parallel_map
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    distributed = pytest.importorskip("distributed")
+    options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
+    scheduler = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
+    with distributed.LocalCluster(
+        n_workers=2, threads_per_worker=1, scheduler_kwargs=scheduler, **options
+    ) as running:
+        yield running
+
+
+@pytest.fixture(params=["processes", "cluster"])
+def workers(request):
+    if request.param == "processes":
+        return 2
+    return request.getfixturevalue("cluster").scheduler_address
+
+
+def test_other_processes_give_the_serial_answer_and_get_the_panel_once(workers, tmp_path):
+    def unpack(values):
+        with (tmp_path / str(os.getpid())).open("a") as log:
+            log.write("x")
+        return {"values": values, "scale": lambda x: 2 * x}
+
+    class Panel(dict):
+        def __reduce__(self):
+            return unpack, (self["values"],)
+
+    def work(panel, task):
+        time.sleep(0.005)
+        notify(f"task {task}")
+        threads = {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
+        gram = panel["scale"](panel["values"][task:].T @ panel["values"][task:])
+        return gram.tobytes(), threads, os.getpid()
+
+    panel = Panel(values=np.random.default_rng(0).normal(size=(400, 60)), scale=lambda x: 2 * x)
+    steps = []
+    with pytest.warns(TailFactorsWarning) as caught:
+        results = parallel_map(
+            work, panel, range(40), workers=workers, progress=lambda *step: steps.append(step)
+        )
+    grams, threads, processes = zip(*results, strict=True)
+    assert list(grams) == [gram for gram, *_ in parallel_map(work, panel, range(40), workers=1)]
+    assert all(count == {1} for count in threads)
+    assert len(set(processes)) == 2
+    assert {log.read_text() for log in tmp_path.iterdir()} == {"x"}
+    notices = [str(w.message) for w in caught if w.category is TailFactorsWarning]
+    assert notices == [f"task {task}" for task in range(40)]
+    assert steps == sorted(steps) and steps[-1] == (40, 40)
+
+
+def test_the_first_error_arrives_as_itself(workers):
+    def work(_, task):
+        raise MissingExtraError("Flying", "wings") if task == 0 else DataError("later")
+
+    with pytest.raises(MissingExtraError) as caught:
+        parallel_map(work, None, range(6), workers=workers)
+    assert str(caught.value) == str(MissingExtraError("Flying", "wings"))
+
+
+def test_killing_a_worker_loses_nothing(workers, tmp_path):
+    caller, mark = os.getpid(), tmp_path / "killed"
+
+    def work(_, task):
+        if os.getpid() != caller and task == 0 and not mark.exists():
+            mark.touch()
+            os.kill(os.getpid(), signal.SIGKILL)
+        return task**2
+
+    assert parallel_map(work, None, range(30), workers=workers) == [n**2 for n in range(30)]
+    assert mark.exists()
+
+
+def test_a_cluster_is_left_as_it_was_found(cluster):
+    assert parallel_map(lambda _, task: task[1], 0, [(len, 3)], workers=cluster.scheduler_address)
+    assert not [name for name in cluster.scheduler.worker_plugins if "tailfactors" in name]
+
+
+def test_a_missing_scheduler_is_one_line(monkeypatch):
+    pytest.importorskip("distributed")
+    monkeypatch.setattr("tailfactors.stats.parallel.cluster.PATIENCE_SECONDS", 0.2)
+    with socket.socket() as unanswered:
+        unanswered.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{unanswered.getsockname()[1]}"
+        with pytest.raises(OptionError, match="no Dask scheduler answers"):
+            parallel_map(pow, 2, [1], workers=address)
+
+
+def test_a_cluster_needs_the_extra(monkeypatch):
+    monkeypatch.delitem(sys.modules, "tailfactors.stats.parallel.cluster", raising=False)
+    monkeypatch.setitem(sys.modules, "distributed", None)
+    with pytest.raises(MissingExtraError, match=r"\[dask\]"):
+        parallel_map(pow, 2, [1], workers="tcp://127.0.0.1:1")
+
+
+def test_by_default_short_work_stays_here_and_long_work_is_shared(monkeypatch, tmp_path):
+    monkeypatch.setattr("joblib.cpu_count", lambda: 2)
+    caller, mark = os.getpid(), tmp_path / "shared"
+    assert set(parallel_map(lambda *_: os.getpid(), None, range(50))) == {caller}
+
+    def work(_, task):
+        if os.getpid() != caller:
+            mark.touch()
+        time.sleep(0 if mark.exists() else 0.05)
+        return task
+
+    assert parallel_map(work, None, range(600)) == list(range(600))
+    assert mark.exists()
+
+
+def test_work_that_cannot_be_sent_runs_here_unless_processes_were_asked_for(monkeypatch):
+    monkeypatch.setattr("tailfactors.stats.parallel._WORTH_SHARING_SECONDS", 0)
+    assert parallel_map(lambda _, task: task, threading.Lock(), range(5)) == list(range(5))
+    with pytest.raises(OptionError, match="workers=1"):
+        parallel_map(lambda _, task: task, threading.Lock(), range(5), workers=2)
+
+
+def test_a_task_starts_no_workers_of_its_own():
+    def outer(*_):
+        return parallel_map(lambda *_: os.getpid(), None, range(4), workers=2)
+
+    with warnings.catch_warnings(action="error"):
+        assert parallel_map(outer, None, [0], workers=1) == [[os.getpid()] * 4]
+
+
+@pytest.mark.parametrize("bad", [0, -1, 1.5, True, "many", 10_000])
+def test_bad_workers_are_refused(bad):
+    with pytest.raises(OptionError, match="workers must be"):
+        parallel_map(pow, 2, [1], workers=bad)
+
+
+INTERRUPTED = """
+import os, sys, time
+from tailfactors.stats.parallel import parallel_map
+
+def work(caller, task):
+    if os.getpid() != caller:
+        print(os.getpid(), flush=True)
+    time.sleep(600)
+
+try:
+    parallel_map(work, os.getpid(), range(4), workers=2)
+except KeyboardInterrupt:
+    sys.exit(130)
+"""
+
+
+def test_ctrl_c_ends_the_work_and_its_processes_quietly():
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen(
+        [sys.executable, "-c", INTERRUPTED],
+        start_new_session=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        cwd=Path(__file__).parent,
+        **pipes,
+    ) as program:
+        worker = int(program.stdout.readline())
+        os.killpg(program.pid, signal.SIGINT)
+        assert program.communicate(timeout=60)[1] == ""
+    assert program.returncode == 130
+    with pytest.raises(ProcessLookupError):
+        os.kill(worker, 0)
