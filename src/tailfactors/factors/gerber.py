@@ -1,0 +1,60 @@
+"""The Gerber statistic of a user's table, labelled by asset."""
+
+import numpy as np
+import pandas as pd
+
+from tailfactors.data.frames import Table, as_returns
+from tailfactors.errors import DataError, listing, notify
+from tailfactors.stats.arrays import Floats
+from tailfactors.stats.gerber import Variant, gerber_statistic
+
+
+def gerber_correlation(
+    returns: Table, center: bool = True, *, threshold: float = 0.5, variant: Variant = "either"
+) -> pd.DataFrame:
+    """How often each pair makes large moves together, less how often apart: from −1 to 1.
+
+    It is smaller than Pearson's correlation: normal returns correlated at 0.5 score 0.30.
+    A period that an asset lacks counts as one in which it did not move.
+
+    Args:
+        returns: periods × assets, NaN where an asset is not trading.
+        center: measure moves from each asset's mean. False is the published form, in which any
+            two assets that earn steadily, such as cash, score 1.
+        threshold: the smallest move that counts, in standard deviations.
+        variant: divide by the periods in which "either" moves, by the "geometric" mean of each
+            one's moves, or by the periods in which "both" move. Only "both" can give a matrix
+            that is not positive semidefinite.
+    """
+    assets, matrix, _ = _statistic(returns, threshold, variant, center)
+    return pd.DataFrame(matrix, assets, assets, copy=False)
+
+
+def gerber_covariance(
+    returns: Table, center: bool = True, *, threshold: float = 0.5, variant: Variant = "either"
+) -> pd.DataFrame:
+    """`gerber_correlation` times each pair's volatilities, per period and with divisor T.
+
+    It ranks portfolios well, but understates the volatility of a broad one: take risk
+    figures from a fitted model.
+    """
+    assets, matrix, volatilities = _statistic(returns, threshold, variant, center)
+    # In strips, to need no second matrix; one product a cell keeps it exactly symmetric.
+    for first in range(0, len(matrix), 64):
+        matrix[first : first + 64] *= np.outer(volatilities[first : first + 64], volatilities)
+    return pd.DataFrame(matrix, assets, assets, copy=False)
+
+
+def _statistic(
+    returns: Table, threshold: float, variant: Variant, center: bool
+) -> tuple[pd.Index, Floats, Floats]:
+    frame = as_returns(returns)
+    if len(frame) < 2:
+        raise DataError("the Gerber statistic needs at least 2 periods of returns: widen the dates")
+    matrix, volatilities = gerber_statistic(frame.to_numpy(), threshold, variant, center)
+    if not volatilities.all():
+        notify(
+            "Constant or empty, so given no variance and no co-movement: "
+            f"{listing(frame.columns[volatilities == 0])}."
+        )
+    return frame.columns, matrix, volatilities
