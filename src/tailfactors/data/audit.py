@@ -124,7 +124,8 @@ def _stale_runs(values: Floats, labels: _Labels) -> Iterator[_Finding]:
     for row, column, length in zip(
         rows.tolist(), columns.tolist(), lengths[is_long].tolist(), strict=True
     ):
-        detail = f"unchanged for {length:,} periods, up to {period_label(labels.dates[row + length - 1])}"
+        last = period_label(labels.dates[row + length - 1])
+        detail = f"unchanged for {length:,} periods, up to {last}"
         yield labels.finding(row, column, _STALE, detail, moves[column])
 
 
@@ -146,7 +147,7 @@ def _stray_days(values: Floats, dates: pd.Index) -> Iterator[_Finding]:
         and len(dates) > 1
         and (dates[-1] - dates[0]).days < 2 * len(dates)
     ):
-        is_weekend = (dates.dayofweek >= 5) & (np.mean(dates.dayofweek >= 5) < 0.05)
+        is_weekend = (dates.day_of_week >= 5) & (np.mean(dates.day_of_week >= 5) < 0.05)
     for row in np.flatnonzero(is_stray | is_weekend):
         detail = f"{moving[row]:,} of {counted(listed[row], 'asset')} moved"
         detail += f" on a {dates[row].day_name()}" if is_weekend[row] else ""

@@ -170,7 +170,7 @@ def _changes(prices: pd.DataFrame, kind: Kind, span: Span, notices: list[str]) -
         np.log(changes, out=changes)
     if is_missing.any() and (spans := is_missing[first - 1 : -1] & (changes == changes)).any():
         notices.append(
-            f"after a missing price the next return spans the gap ({counted(spans.sum(), 'time')}): "
+            f"the return after a missing price spans the gap ({counted(spans.sum(), 'time')}): "
             f"{listing(prices.columns[spans.any(axis=0)], 5)}"
         )
     return pd.DataFrame(changes, prices.index[first:], prices.columns, copy=False)

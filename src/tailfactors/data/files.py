@@ -42,10 +42,6 @@ class File:
     suffix: str
     content: bytes
 
-    @property
-    def is_empty(self) -> bool:
-        return not self.content or self.content.isspace()
-
 
 def open_files(source: Source, notices: list[str]) -> Iterator[File]:
     """Each file in turn. A folder or a zip archive stands for the tables in it."""

@@ -89,7 +89,7 @@ def _date_column(grid: Grid) -> tuple[int, int] | None:
 
 def _holds_dates(cells: list[str], bare_numbers: int) -> bool:
     """Whether dates outnumber the other cells with digits, from the first date on."""
-    numbered = (cell for cell in cells if any(map(str.isdigit, cell[:12])))
+    numbered = (cell for cell in cells if any(map(str.isdigit, cell[:40])))
     marks = [looks_like_date(cell, bare_numbers) for cell in numbered]
     return any(marks) and 2 * sum(marks) >= len(marks) - min(marks.index(True), len(marks) // 3)
 
@@ -185,6 +185,7 @@ def _first_block(grid: Grid, gap: list[Line], position: int, run: Rows) -> _Bloc
             looks_numeric(cell) and not cell.isdigit() for cell in cells[position + 1 :]
         )
         is_below_header = cells is not block.names or len(block.header) > 1
+        has_values |= cells is not block.names and cells[position][:1].isdigit()
         if has_values and is_below_header and word(cells[position]) not in vocabulary.DATE:
             raise _not_a_date(grid, row, cells[position])
     # R writes no name above its row labels, which leaves the header one cell short.

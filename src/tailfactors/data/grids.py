@@ -4,6 +4,7 @@ import ast
 import csv
 import io
 import re
+import unicodedata
 import warnings
 import zipfile
 from collections import Counter
@@ -30,6 +31,8 @@ Rows = NDArray[np.intp]
 # In order of preference: a comma beside another separator is a decimal or thousands mark.
 _SEPARATORS = "\t;|,"
 _NOT_SEPARATORS = re.compile(rb'"[^"]*"|[^\t;|,"]+|"')
+# In order of preference: nearly any bytes are Windows-1252, but few are UTF-8 by chance.
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _BATCH_CELLS = 500_000
 
 
@@ -65,7 +68,10 @@ def label(cell: object) -> str:
         return ""
     if isinstance(cell, float) and cell.is_integer() and abs(cell) < 1e16:
         return str(int(cell))
-    text = str(cell).strip().strip("\ufeff\u200b")
+    text = str(cell).strip()
+    if not text.isascii():
+        # macOS writes é as two characters, and web pages add invisible ones.
+        text = unicodedata.normalize("NFC", text).replace("\xa0", " ").strip("\ufeff\u200b ")
     if text[:1] in "'=\"" and (guarded := re.fullmatch(r"""'([-=+@\d].*)|=?"([^"]*)\"""", text)):
         return guarded[1] or guarded[2]
     return text
@@ -79,7 +85,7 @@ def quoted(cell: object) -> str:
 
 def read_grids(file: File, encoding: str | None) -> list[Grid]:
     """One grid for a text or Parquet file, and one for each sheet of a workbook."""
-    if file.is_empty:
+    if not file.content or file.content.isspace():
         raise DataError(f"{file.place} is empty: export it again")
     if file.content.startswith(b"PAR1") or file.suffix in (".parquet", ".pq"):
         return [_parquet_grid(file)]
@@ -103,13 +109,12 @@ def _utf8(file: File, encoding: str | None) -> bytes:
     except UnicodeError as error:
         raise DataError(f"{file.place} is not {encoding} text: change --encoding") from error
     # A table is mostly punctuation and digits, which the default threshold takes for noise.
-    match = from_bytes(
-        file.content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=99
-    ).best()
+    matches = from_bytes(file.content, cp_isolation=_ENCODINGS, threshold=99)
+    match = min(matches, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
     if match is None or "\0" in str(match):
         raise DataError(
-            f"{file.place} is not CSV, Excel or Parquet, or its text is not UTF-8, UTF-16 or "
-            "Windows-1252: name the encoding with --encoding"
+            f"{file.place} is not CSV, Excel or Parquet, or it holds bytes that are not text in "
+            "UTF-8, UTF-16 or Windows-1252: export it again, or pass --encoding"
         )
     return str(match).encode()
 
@@ -212,10 +217,10 @@ def _workbook_grids(file: File) -> list[Grid]:
         # Its notice about merged cells concerns an option that older versions lack.
         with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
             book = CalamineWorkbook.from_filelike(io.BytesIO(file.content))
-        sheets = {
-            name: book.get_sheet_by_name(name).to_python(skip_empty_area=False)
-            for name in book.sheet_names
-        }
+            sheets = {
+                name: book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+                for name in book.sheet_names
+            }
     except (CalamineError, *UNPACK_ERRORS) as error:
         raise DataError(
             f"{file.place} is not a workbook that can be read: save it again, without a password"

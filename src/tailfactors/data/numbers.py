@@ -107,6 +107,7 @@ def _matches(cells: pa.ChunkedArray, pattern: str) -> NDArray[np.bool_]:
 
 def _bare(cells: pa.ChunkedArray) -> pa.ChunkedArray:
     """Signs and digits with their marks, less any currency or percent sign."""
+    cells = pc.utf8_normalize(cells, "NFKC")
     for pattern, replacement in (
         (r"[\pZ'’]+", " "),
         (r"[−–]", "-"),

@@ -1,5 +1,6 @@
 """Files in, one panel of returns out."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from datetime import date
@@ -16,7 +17,7 @@ from tailfactors.data.grids import quoted, read_grids
 from tailfactors.data.layouts import Quotes, read_quotes
 from tailfactors.data.meaning import require_prices, settle_values
 from tailfactors.data.options import Kind, ReadOptions, Values, read_options
-from tailfactors.data.table import choose_table
+from tailfactors.data.table import choose_table, look_alikes
 from tailfactors.errors import DataError, counted, listing, notify, require_choice
 
 _READ_AS = {
@@ -89,6 +90,7 @@ def read_panel(source: Source, *, kind: Kind = "simple", **options: Any) -> Pane
         pieces = _named_by_file(pieces, quotes)
     returns, bad_prices = to_returns(pieces, kind, span, notices)
     origin = listing(places) if len(places) <= 2 else counted(len(places), "file")
+    notices += look_alikes(dict.fromkeys(asset for piece in pieces for asset in piece.frame))
     returns = _trimmed(returns, pieces, origin, chosen, notices)
     returns.attrs["kind"] = kind
 
@@ -111,16 +113,16 @@ def read_panel(source: Source, *, kind: Kind = "simple", **options: Any) -> Pane
 
 
 def _files_with_data(source: Source, notices: list[str]) -> Iterator[File]:
-    """Bulk downloads hold an empty file for each ticker with no data."""
+    """Bulk downloads hold an empty file, or a bare header, for each ticker with no data."""
     empty, n_files = [], 0
     for file in open_files(source, notices):
         n_files += 1
-        if file.is_empty:
+        if not re.search(rb"\d", file.content):
             empty.append(file.place)
         else:
             yield file
     if len(empty) == n_files:
-        raise DataError(f"{empty[0]} is empty: export it again")
+        raise DataError(f"{empty[0]} is empty, or holds no numbers: export it again")
     if empty:
         notices.append(f"passed over {counted(len(empty), 'empty file')}: {listing(empty, 3)}")
 

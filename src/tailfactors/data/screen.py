@@ -21,6 +21,8 @@ _LEAST_SPIKE = np.log(1.2)
 _SPIKE_SCORE = 8.0
 # A price that triples and comes straight back is wrong however wild the asset is.
 _SURE_SPIKE = np.log(3)
+# So is one that nearly doubles and comes back, unless the market or a panic explains it.
+_WIDE_SPIKE = np.log(1.8)
 _LONGEST_SPIKE = 10
 _NEIGHBOURS = np.r_[-30:0, 1:11]
 _USUAL_SCALE = 0.02
@@ -109,7 +111,12 @@ def _spikes(values: Floats, rows: Cells, columns: Cells, sizes: Floats) -> tuple
         size, left_over = size[pairs], left_over[pairs]
         scale = _local_scale(values, rows[pairs], columns[pairs])
         is_shared = _market(values, rows[pairs], columns[pairs]) / sizes[pairs] > 0.3
-        stands_out = (size >= _SPIKE_SCORE * scale) & (left_over <= 7 * scale + 0.01) & ~is_shared
+        # A fall that was already under way, and then rebounds, is a panic and not a misprint.
+        before = values[np.maximum(rows[pairs] - 1, 0), columns[pairs]]
+        is_under_way = (before / np.expm1(sizes[pairs]) > 0.4) & (rows[pairs] > 0)
+        stands_out = (size >= _SPIKE_SCORE * scale) & (left_over <= 7 * scale + 0.01)
+        stands_out |= (size >= _WIDE_SPIKE) & (left_over <= 0.15 * size)
+        stands_out &= ~is_shared & ~is_under_way
         pairs = pairs[stands_out | ((size >= _SURE_SPIKE) & (left_over <= 0.15 * size))]
     return pairs, pairs + 1
 
@@ -130,9 +137,11 @@ def _jumps(
     chances, ratios = np.zeros(len(rows)), np.ones(len(rows))
     odd = np.flatnonzero(np.abs(scores) >= LEAST_SCORE)
     if len(odd):
-        after = _sizes_around(values, rows[odd], columns[odd], np.arange(1, 4))
+        around = _sizes_around(values, rows[odd], columns[odd], np.array([-1, 1, 2, 3]))
         market = _market(values, rows[odd], columns[odd])
-        chances[odd], ratios[odd] = split_chances(sizes[odd], scale[odd], market, after)
+        chances[odd], ratios[odd] = split_chances(
+            sizes[odd], scale[odd], market, around[:, 0], around[:, 1:]
+        )
     verdicts = []
     for position in np.flatnonzero((chances > 0.15) | is_absurd).tolist():
         split = f"{ratio_text(ratios[position])} split"

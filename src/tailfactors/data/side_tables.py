@@ -10,24 +10,17 @@ import pandas as pd
 from tailfactors.data import vocabulary
 from tailfactors.data.dates import STAMP, looks_like_date, parse_dates
 from tailfactors.data.files import open_files
-from tailfactors.data.grids import Grid, grid_of_rows, quoted, read_grids
-from tailfactors.data.numbers import is_text, looks_numeric, read_numbers
+from tailfactors.data.grids import quoted, read_grids
+from tailfactors.data.numbers import is_text, read_numbers
 from tailfactors.data.options import DateOrder, ReadOptions, read_options
-from tailfactors.data.table import Table, choose_table
+from tailfactors.data.table import Table, choose_table, look_alikes
+from tailfactors.data.undated import undated_table
 from tailfactors.data.vocabulary import first_named, word
 from tailfactors.errors import DataError, listing, notify
 
 FilePath = str | PathLike[str]
 
-_WEIGHT = ("weight", "weights", "weightpct", "weightpercent", "allocation", "gewicht")
-_MONEY = ("marketvalue", "amount", "notional", "exposure", "value", "position", "holding")
-_RETURN = ("expectedreturn", "delistingreturn", "dlret", "return", "mean", "mu", "alpha")
-_SHARES = ("shares", "quantity", "qty", "units")
-_GROUP = ("group", "sector", "gicssector", "industry", "assetclass", "country", "region")
-_START = ("start", "startdate", "from", "added", "dateadded", "begin", "mbrstartdt", "entry")
-_END = ("end", "enddate", "to", "thru", "removed", "dateremoved", "ending", "mbrenddt", "exit")
 _OPEN_ENDS = ("", "na", "nan", "nat", "null", "none", "present", "current", "open", "99991231")
-_HEADINGS = frozenset((*vocabulary.ASSET, *_WEIGHT, *_MONEY, *_RETURN, *_GROUP, *_START))
 # Weights above this gross exposure are percents or money.
 _MOST_LEVERAGE = 20
 
@@ -48,7 +41,7 @@ def read_holdings(path: FilePath, column: str | None = None, **options: Any) -> 
     notices: list[str] = []
     held = _numbers_by_asset(path, column, read_options(options), notices)
     heading, is_fraction = word(held.name), held.attrs["percent"]
-    if heading in _SHARES:
+    if heading in vocabulary.SHARES:
         raise DataError(f"{path}: {quoted(held.name)} counts shares: give weights or market values")
     if held.index.has_duplicates:
         repeated = held.index[held.index.duplicated()].unique()
@@ -56,7 +49,7 @@ def read_holdings(path: FilePath, column: str | None = None, **options: Any) -> 
         held = held.groupby(level=0, sort=False).sum()
     net, gross = held.sum(), held.abs().sum()
     if not is_fraction and gross > _MOST_LEVERAGE:
-        if heading in _WEIGHT and gross <= 100 * _MOST_LEVERAGE:
+        if heading in vocabulary.WEIGHT and gross <= 100 * _MOST_LEVERAGE:
             capital, reading = 100, "percents"
         elif net > gross / 4:
             capital, reading = net, f"amounts, and divided by their sum of {net:,.2f}"
@@ -75,10 +68,10 @@ def read_groups(path: FilePath, column: str | None = None, **options: Any) -> pd
     """The name of each ticker's group, such as its sector."""
     notices: list[str] = []
     table, assets, others = _by_asset(path, read_options(options), notices)
-    position = _chosen_column(table, column, others, _GROUP, notices)
+    position = _chosen_column(table, column, others, vocabulary.GROUP, notices)
     groups = pd.Series(table.text(position), assets, dtype="str", name=table.names[position])
     groups = _once_each(_without(groups, groups == "", path, notices), path)
-    notify(*notices)
+    notify(*notices, *look_alikes(groups.unique()))
     return groups
 
 
@@ -87,7 +80,10 @@ def read_membership(path: FilePath, **options: Any) -> pd.DataFrame:
     notices: list[str] = []
     chosen = read_options(options)
     table, assets, others = _by_asset(path, chosen, notices)
-    start, end = first_named(table.names, _START), first_named(table.names, _END)
+    start, end = (
+        first_named(table.names, vocabulary.START),
+        first_named(table.names, vocabulary.END),
+    )
     dated = [at for at in others if any(map(looks_like_date, table.text(at)[:1000]))]
     if start is None and len(dated) in (1, 2):
         start = dated[0]
@@ -126,7 +122,7 @@ def _numbers_by_asset(
     path: FilePath, column: str | None, options: ReadOptions, notices: list[str]
 ) -> pd.Series:
     table, assets, others = _by_asset(path, options, notices)
-    wanted = (*_WEIGHT, *_RETURN, *_MONEY)
+    wanted = (*vocabulary.WEIGHT, *vocabulary.EXPECTED, *vocabulary.MONEY)
     numeric = [
         at for at in others if word(table.names[at]) in wanted or not is_text(table.columns[at])
     ]
@@ -181,7 +177,7 @@ def _by_asset(
     if more:
         raise DataError(f"{path} holds several files: name one")
     grids = read_grids(file, options.encoding)
-    tables = [table for grid in grids if (table := _undated_table(grid))]
+    tables = [table for grid in grids if (table := undated_table(grid))]
     if not tables:
         raise DataError(f"{path} has no rows: each needs a ticker and a value")
     table = tables[choose_table(tables, options.table, notices)]
@@ -193,77 +189,16 @@ def _by_asset(
         position = named
     else:
         position = next((at for at in used if is_text(table.columns[at])), used[0])
-        position = position if word(table.names[position]) not in _HEADINGS else used[0]
+        position = position if word(table.names[position]) not in vocabulary.HEADINGS else used[0]
     for unnamed in (at for at in used if at > position and not table.names[at]):
         if any(table.names):
             table.require_named(unnamed)
     assets = table.text(position)
+    if all(looks_like_date(asset) and not asset.isdigit() for asset in assets):
+        raise DataError(f"{path} has dates where the tickers should be: add a column named ticker")
     if "" in assets:
         raise DataError(f"{table.at(assets.index(''))} has no ticker: add it, or remove the row")
     others = [at for at in used if at != position and (table.names[at] or at > position)]
     if not others:
         raise DataError(f"{path} has only one column: each row needs a ticker and a value")
     return table, pd.Index(assets, dtype="str", name="asset"), others
-
-
-def _undated_table(grid: Grid) -> Table | None:
-    """Find the header under any titles, and leave out notes and totals."""
-    every = np.arange(grid.cells.num_rows)
-    if grid.header is not None:
-        return Table.cut(grid, every, grid.header, grid.header[-1]) if len(every) else None
-    rows = grid.text(every)
-    counts = np.array([sum(map(bool, row)) for row in rows])
-    full = [at for at in every if counts[at] > 1 and not rows[at][0].startswith("#")]
-    if not full:
-        return None
-    if len(full) == 2 and _runs_across(rows[full[0]], rows[full[1]]):
-        pairs = [pair for pair in zip(*(rows[at] for at in full), strict=True) if pair[0]]
-        return _undated_table(grid_of_rows(grid.place, grid.name, pairs))
-    top = _header_row(rows, full, counts)
-    names = [""] * len(rows[0]) if top is None else rows[top]
-    below = [at for at in every[full[0] if top is None else top + 1 :] if counts[at]]
-    firsts = {at: next(filter(None, rows[at])) for at in below}
-    # In capitals it may be a ticker, as SUM is.
-    totals = {at for at in below if word(firsts[at]) in vocabulary.TOTAL and firsts[at] != "SUM"}
-    notes = {at for at in below if counts[at] == 1 or firsts[at].startswith("#")}
-    body = [at for at in below if at not in totals and at not in notes and rows[at] != names]
-    skipped = [quoted(firsts[at]) for at in sorted(totals | notes)]
-    notices = (
-        f"{grid.place}: left out {listing(skipped)}, as totals, notes or rows with no value",
-    )
-    if not body:
-        return None
-    return Table.cut(grid, np.array(body), [names], names, "", notices if skipped else ())
-
-
-def _runs_across(upper: list[str], lower: list[str]) -> bool:
-    """Whether two rows are tickers over their numbers."""
-    cells = [(name, cell) for name, cell in zip(upper, lower, strict=True) if name]
-    has_corner = word(cells[0][0]) in vocabulary.ASSET and len(cells) > 2
-    is_header = any(
-        word(name) in _HEADINGS or looks_numeric(name) for name, _ in cells[has_corner:]
-    )
-    return not is_header and all(looks_numeric(cell) for _, cell in cells[has_corner:])
-
-
-def _header_row(rows: list[list[str]], full: list[int], counts: np.ndarray) -> int | None:
-    """The row with most known headings, or else the first that is as full as the rows below."""
-    known = {at: sum(word(cell) in _HEADINGS for cell in rows[at]) for at in range(full[-1])[:50]}
-    usual = np.median(counts[full])
-    for at in sorted(known, key=lambda at: -known[at]):
-        # pandas leaves the corner empty, so a header may have a single name.
-        has_values = any(looks_numeric(cell) or looks_like_date(cell) for cell in rows[at])
-        is_wide = counts[at] >= usual or (not rows[at][0] and counts[at] == usual - 1)
-        is_first = not any(counts[above] >= usual for above in full if above < at)
-        if known[at] and is_wide and not has_values and (known[at] > 1 or is_first):
-            return at
-    first = next(at for at in full if counts[at] >= usual)
-    if first and not rows[first - 1][0] and counts[first - 1] == counts[first] - 1:
-        return first - 1
-    values = [cell for cell in rows[first] if cell][1:]
-    if any(looks_numeric(cell) or looks_like_date(cell) for cell in values):
-        return None
-    # With no numbers at all, as in a list of groups, a ticker in the corner means no header.
-    below = [cell for at in full[:50] if at > first for cell in rows[at][1:]]
-    is_all_text = bool(below) and not any(looks_numeric(c) or looks_like_date(c) for c in below)
-    return None if is_all_text and (rows[first][0].isupper() or values[0] in below) else first

@@ -16,7 +16,7 @@ LEAST_JUMP = 0.3
 LEAST_SCORE = 6.0
 
 # New shares for each old one, with rough shares of all splits. 100 is also pence for pounds.
-_FORWARD = {1.5: 12, 2: 40, 2.5: 0.5, 3: 8, 4: 4, 5: 3, 6: 0.5, 7: 0.5, 8: 0.5, 10: 3, 15: 0.2}
+_FORWARD = {1.5: 20, 2: 40, 2.5: 0.5, 3: 8, 4: 4, 5: 3, 6: 0.5, 7: 0.5, 8: 0.5, 10: 3, 15: 0.2}
 _FORWARD |= {20: 0.5, 25: 0.1, 50: 0.2, 100: 0.5, 1000: 0.1}
 _REVERSE = {2: 1.5, 3: 2, 4: 3, 5: 4, 6: 1.5, 7: 1, 8: 1.5, 10: 7, 12: 0.7, 15: 1.5, 20: 2}
 _REVERSE |= {25: 0.7, 30: 0.7, 40: 0.4, 50: 0.5, 100: 0.7, 1000: 0.1}
@@ -25,17 +25,17 @@ _SHARES = np.array([*_FORWARD.values(), *_REVERSE.values()])
 _SHARES /= _SHARES.sum()
 # Returns have a cubic tail.
 _TAIL = 3.0
-# However clean the rest of a file, this share of its jumps is presumed to be splits.
-_LEAST_SHARE = 0.1
+# Before a file's own jumps are counted, three in eight are presumed to be splits.
+_PRIOR_SPLITS, _PRIOR_JUMPS = 3, 8
 
 
 def split_chances(
-    sizes: Floats, scale: Floats, market: Floats, after: Floats
+    sizes: Floats, scale: Floats, market: Floats, before: Floats, after: Floats
 ) -> tuple[Floats, Floats]:
     """For each jump, the chance that it is a split, and the ratio that fits it best.
 
-    `scale` is the asset's volatility, `market` the others' move, and `after` holds the sizes
-    of the next few returns.
+    `scale` is the asset's volatility, `market` the others' move; `before` and `after` hold the
+    sizes of the last return and of the next few.
     """
     spread = np.hypot(scale, market / 2)
     misses = ((sizes - market)[:, None] + np.log(_RATIOS)) / spread[:, None]
@@ -45,17 +45,25 @@ def split_chances(
     as_split = 0.375 * fits.sum(axis=1) / spread
     # Firms split their shares after a rise, not in distress.
     as_split /= np.where(sizes < 0, 1 + (spread / 0.07) ** 4, 1)
+    # Where one ratio's range runs into the next, to be near one proves nothing.
+    as_split /= 1 + (9 * spread / np.abs(sizes)) ** 8
+    # Nor does a split follow a wild day, as the second day of a collapse does.
+    as_split /= 1 + np.minimum(np.nan_to_num(before / spread / 5) ** 4, 30)
     least = np.maximum(LEAST_JUMP, LEAST_SCORE * scale)
     as_news = 0.5 * _TAIL / np.abs(sizes) * (least / np.abs(sizes)) ** _TAIL
-    odds = as_split / as_news * _calm_odds(after / spread[:, None], sizes > 0)
+    odds = as_split / as_news
     odds[np.abs(sizes - market) < LEAST_JUMP] = 0
 
     # A file is adjusted or it is not, so each clear split makes the doubtful ones likelier.
-    share = 0.25
+    share = _PRIOR_SPLITS / _PRIOR_JUMPS
     for _ in range(5):
         chances = share * odds / (share * odds + 1 - share)
-        share = max((chances.sum() + 0.5) / (len(odds) + 2), _LEAST_SHARE)
-    return chances, _RATIOS[fits.argmax(axis=1)]
+        share = (chances.sum() + _PRIOR_SPLITS) / (len(odds) + _PRIOR_JUMPS)
+    # Calm proves less in a file where the jumps that fit no ratio are followed by calm too.
+    calm, news = _calm_odds(after / spread[:, None], sizes > 0), 1 - chances
+    calm /= max((calm @ news + _PRIOR_JUMPS) / (news.sum() + _PRIOR_JUMPS), 1)
+    odds *= calm * share / (1 - share)
+    return odds / (1 + odds), _RATIOS[fits.argmax(axis=1)]
 
 
 def _calm_odds(after: Floats, is_rise: NDArray[np.bool_]) -> Floats:

@@ -1,7 +1,8 @@
 """One table of a file: its header, its cells and where they came from."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from unicodedata import normalize
 
 import numpy as np
 import pyarrow as pa
@@ -114,3 +115,15 @@ def choose_table(tables: Sequence[Table], wanted: str | int | None, notices: lis
         problem = "several tables match" if matches else "no table matches"
         raise OptionError(f"{tables[0].place}: {problem} {quoted(wanted)}: choose from {menu}")
     return matches[0]
+
+
+def look_alikes(names: Iterable[str]) -> list[str]:
+    """A notice if distinct names differ only in case, width or a final stop, as typing slips do."""
+    first: dict[str, str] = {}
+    pairs = [
+        f"{original} and {name}"
+        for name in names
+        if (original := first.setdefault(normalize("NFKC", name).casefold().rstrip("."), name))
+        != name
+    ]
+    return [f"names that look alike were kept apart: {listing(pairs, 4)}"] if pairs else []

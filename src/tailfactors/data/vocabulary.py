@@ -87,3 +87,13 @@ NOT_VALUE = VOLUME + _words(
 FIELD = frozenset(VALUE + NOT_VALUE)
 TOTAL = _words("total totals subtotal grandtotal sum summe gesamt average mean")
 RISK_FREE = _words("rf riskfree riskfreerate tbill tbills rate yield")
+
+# Tables by ticker.
+WEIGHT = _words("weight weights weightpct weightpercent allocation gewicht")
+MONEY = _words("marketvalue amount notional exposure value position holding")
+EXPECTED = _words("expectedreturn delistingreturn dlret return mean mu alpha")
+SHARES = _words("shares quantity qty units")
+GROUP = _words("group sector gicssector industry assetclass country region")
+START = _words("start startdate from added dateadded begin mbrstartdt entry")
+END = _words("end enddate to thru removed dateremoved ending mbrenddt exit")
+HEADINGS = frozenset(ASSET + WEIGHT + MONEY + EXPECTED + SHARES + GROUP + START)

@@ -1,0 +1,244 @@
+"""What the reader makes of the numbers, and what it refuses."""
+
+import gzip
+import warnings
+import zipfile
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+from planted import planted_panel, prices_of
+
+from tailfactors.data import limits
+from tailfactors.data.read import read_panel, read_returns
+from tailfactors.errors import TailFactorsError, TailFactorsWarning
+
+RETURNS = planted_panel(n_periods=120, n_assets=6).returns
+PRICES = prices_of(RETURNS)
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def save(content, name="data.csv"):
+        text = content if isinstance(content, str | bytes) else content.to_csv()
+        (tmp_path / name).write_bytes(text.encode() if isinstance(text, str) else text)
+        return tmp_path / name
+
+    return save
+
+
+def test_each_kind_of_return_is_exact(saved):
+    path, before = saved(PRICES), PRICES.shift()
+    expected = {
+        "simple": PRICES / before - 1,
+        "log": np.log(PRICES / before),
+        "difference": PRICES - before,
+    }
+    for kind, table in expected.items():
+        returns = read_returns(path, kind=kind)
+        np.testing.assert_array_equal(returns, table[1:])
+        assert returns.attrs["kind"] == kind
+
+
+@pytest.mark.parametrize(
+    ("table", "stated"),
+    [
+        (PRICES, "prices"),
+        (PRICES / 1e4, "prices"),
+        (RETURNS, "returns"),
+        (RETURNS * 100, "percent"),
+    ],
+)
+def test_the_meaning_is_inferred_and_stated(table, stated, saved):
+    panel = read_panel(saved(table))
+    np.testing.assert_allclose(panel.returns, RETURNS, atol=1e-12)
+    assert f"as {stated}" in panel.summary
+
+
+def test_log_returns_are_converted(saved):
+    np.testing.assert_allclose(read_returns(saved(np.log1p(RETURNS)), values="log"), RETURNS)
+    np.testing.assert_allclose(read_returns(saved(RETURNS), kind="log"), np.log1p(RETURNS))
+
+
+def test_a_rate_takes_the_unit_of_the_returns_beside_it(saved):
+    path = saved((RETURNS * 100).assign(Cash=np.linspace(0.01, 0.02, len(RETURNS))))
+    assert read_returns(path, column="cash").iloc[0, 0] == pytest.approx(1e-4)
+
+
+def test_a_range_keeps_the_return_of_its_first_day(saved):
+    path = saved(PRICES)
+    np.testing.assert_allclose(
+        read_returns(path, start="2015-03", end="2015-04"), RETURNS["2015-03":"2015-04"]
+    )
+    day = pd.Timestamp("2015-03-02")
+    np.testing.assert_allclose(read_returns(path, start=day, end=day.date()), RETURNS.loc[[day]])
+
+
+def test_no_return_is_lost_across_holidays_or_bad_prices(saved):
+    prices = PRICES.copy()
+    prices.iloc[[5, 6, 40], 0] = np.nan
+    prices.iloc[[20, 21], 1] = [0, -3]
+    prices.iloc[30, 2] = np.inf
+    with warnings.catch_warnings(action="error"):
+        panel = read_panel(saved(prices))
+    np.testing.assert_allclose((1 + panel.returns).prod(), PRICES.iloc[-1] / PRICES.iloc[0])
+    assert panel.returns.isna().sum().tolist() == [3, 2, 1, 0, 0, 0]
+    assert panel.bad_prices.to_dict() == {
+        (prices.index[20], "S001"): 0,
+        (prices.index[21], "S001"): -3,
+    }
+    with pytest.warns(TailFactorsWarning) as caught:
+        read_returns(saved(prices))
+    assert tuple(str(warning.message) for warning in caught) == panel.notices
+    assert "infinity: S002" in panel.notices[0] and "zero or less: S001" in panel.notices[1]
+
+
+def test_negative_prices_stay_in_differences(saved):
+    path = saved("date,Oil\n2020-04-17,18\n2020-04-20,-37\n2020-04-21,10\n")
+    assert read_returns(path, kind="difference", values="prices")["Oil"].tolist() == [-55, 47]
+
+
+def test_tickers_that_are_also_field_names_stay_tickers(saved):
+    names = ["LOW", "NAV", "OPEN", "ID", "DAY", "NA"]
+    assert list(read_returns(saved(PRICES.set_axis(names, axis=1))).columns) == names
+
+
+@pytest.mark.parametrize(
+    ("text", "notice"),
+    [
+        ("date,A\n2020-01-02,10\n2020-01-02,10\n2020-01-03,11", "1 value repeated exactly"),
+        ("date,A,A\n2020-01-02,10,10\n2020-01-03,11,11", "repeats of the column A"),
+        ("date,A,Note\n2020-01-02,10,ok\n2020-01-03,11,", "left out 'Note'"),
+        ("date,A,B\n2020-01-02,10,5\n2020-01-03,11", "shorter than the header, first line 3"),
+        ("date,A,B\n2020-01-02,10,#N/A\n2020-01-03,11,-", "1 asset with no returns: B"),
+        ("date,A\n2020-01-02,10\n2020-01-03,11\nTotal,21", "'Total' on line 4"),
+        ('date,A\n2020-01-02,"1,000"\n2020-01-03,"1,100"', "thousands mark"),
+        ("date,A\n02.01.2020,10\n03.01.2020,11", "was read as 2020-01-02"),
+        ("date,id,close\n2020-01-02,A,10\n2020-01-03,A,11\n2020-01-06,a,9", "A and a"),
+    ],
+)
+def test_nothing_is_dropped_or_assumed_silently(text, notice, saved):
+    panel = read_panel(saved(text))
+    assert panel.returns.to_dict("list") == {"A": [pytest.approx(0.1)]}
+    assert notice in " ".join(panel.notices)
+
+
+def test_day_and_month_order_is_settled_by_the_whole_column(saved):
+    monthly = PRICES[:30].set_axis(pd.date_range("2018-01-01", periods=30, freq="MS"))
+    for table in (PRICES, monthly):
+        for spelling in ("%d/%m/%Y", "%m/%d/%Y", "%d/%m/%y", "%m-%d-%y"):
+            returns = read_returns(saved(table.to_csv(date_format=spelling)))
+            assert list(returns.index) == list(table.index[1:])
+    path = saved("date,A\n01/02/2020,10\n01/03/2020,11\n")
+    assert read_returns(path, date_order="dmy").index[0] == pd.Timestamp("2020-03-01")
+    assert read_returns(path, date_order="mdy").index[0] == pd.Timestamp("2020-01-03")
+
+
+def bars(names):
+    close = PRICES["S000"]
+    opening = close.shift().bfill()
+    volume = np.random.default_rng(0).lognormal(12, 0.5, len(close)).round()
+    high, low = np.maximum(opening, close) * 1.004, np.minimum(opening, close) * 0.996
+    return pd.DataFrame(dict(zip(names, (opening, close, high, low, volume), strict=False)))
+
+
+def test_a_column_can_be_chosen_in_any_language(saved):
+    path = saved(bars(["Avaus", "Päätös", "Ylin", "Alin", "Vaihto"]), "Nokia.csv")
+    np.testing.assert_allclose(read_returns(path, column="päätös")["Nokia"], RETURNS["S000"])
+
+
+TWO_ROWS = "date,A\n2020-01-02,10\n2020-01-03,11\n"
+REFUSED = [
+    ("", {}, "is empty"),
+    ("date,A\n", {}, "holds no numbers"),
+    ("ticker,weight\nA,1\n", {}, "no rows with dates"),
+    ("date,A,B\n2020-01-02,10,20\n", {}, "no asset has two prices"),
+    ("A\n1\n2\n", {}, "only one column"),
+    (b"\x89PNG\r\n\x1a\n1\0\0\0\x81\x8d", {}, "not CSV, Excel or Parquet"),
+    (b"PAR1 cut short", {}, "not a whole Parquet file"),
+    (b"PK\x03\x04 cut at 10", {}, "not a workbook"),
+    ("2020-01-02,10,20\n2020-01-03,11,21\n", {}, "no header"),
+    (TWO_ROWS + "2020-01-06,oops\n", {}, "line 4, column 'A': 'oops' is not a number"),
+    (TWO_ROWS + "2020-01-03,12\n", {}, "line 4: 'A' has a second, different value for 2020-01-03"),
+    (TWO_ROWS + "2020-02-30,12\n", {}, "line 4: '2020-02-30' is no date"),
+    (TWO_ROWS + "soon,12\n2020-01-07,13\n", {}, "line 4: 'soon' is not a date"),
+    (TWO_ROWS + ",12\n2020-01-07,13\n", {}, "line 4: the date is missing"),
+    ("date,A\n2020-01-0x,9\n2020-01-02,10\n2020-01-03,11\n", {}, "line 2: '2020-01-0x'"),
+    (TWO_ROWS + "2020-01-06,1,200.5\n", {}, "line 4: column 3 has a value but no name"),
+    (
+        'date,Close,Note\n2020-01-02,10,"a\n2020-01-03,11,b\n2020-01-06,9,c',
+        {},
+        "quote is left open",
+    ),
+    ("date,A,A\n2020-01-02,10,5\n2020-01-03,11,6\n", {}, "two different columns named 'A'"),
+    ("date,A\n01/02/2020,10\n01/03/2020,11\n", {}, "2020-02-01 or 2020-01-02: pass --date-order"),
+    ("date,A\n13/01/2020,10\n01/14/2020,11\n", {}, "line 3: '01/14/2020' is no date in dmy order"),
+    ("date;A\n2020-01-02;1.234\n2020-01-03;987\n", {}, "pass --decimal"),
+    ("date;A;B\n2020-01-02;1.5;2,5\n2020-01-03;1.6;2\n", {}, "use one decimal mark"),
+    ("Date,Open,Volume\n2020-01-02,10,500\n2020-01-03,11,600\n", {}, "'Volume' with --column"),
+    (bars(["Avaus", "Päätös", "Ylin", "Alin"]), {}, "'Päätös', 'Ylin', 'Alin' with --column"),
+    (bars("abcde")[["b", "e"]], {}, "'b', 'e' with --column"),
+    (PRICES, {"values": "returns"}, "look like prices, not returns"),
+    (RETURNS, {"values": "prices"}, "look like returns, not prices"),
+    (RETURNS, {"kind": "difference"}, "price differences need prices"),
+    (RETURNS + 1, {}, "one plus a return"),
+    (RETURNS * 14, {}, "could be a fraction or a percent"),
+    (RETURNS.assign(Level=PRICES["S000"]), {}, "Level seem to be prices among returns"),
+    (PRICES, {"start": "2030"}, "the dates run from 2015-01-01"),
+    (PRICES, {"start": "1/2/2015"}, "start must be a date such as"),
+    (PRICES, {"start": "2016", "end": "2015"}, "is after end"),
+    (PRICES, {"column": "Z"}, "choose --column from 'date', 'S000'"),
+    (PRICES, {"table": 2}, "no table matches '2'"),
+    (PRICES, {"encoding": "morse"}, "not an encoding"),
+    (PRICES, {"colour": "red"}, "not 'colour'"),
+]
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "cause"), REFUSED, ids=[case[2] for case in REFUSED]
+)
+def test_bad_input_gets_one_line_that_names_the_cause(content, options, cause, saved):
+    with pytest.raises(TailFactorsError) as caught:
+        read_panel(saved(content), **options)
+    assert cause in str(caught.value) and "\n" not in str(caught.value)
+
+
+def test_bad_sources(saved, tmp_path):
+    (tmp_path / "hollow").mkdir()
+    daily, weekly = saved(PRICES[["S000"]], "daily.csv"), saved(PRICES[["S001"]][::5], "weekly.csv")
+    for source, cause in [
+        (tmp_path / "absent.csv", "does not exist"),
+        (tmp_path / "hollow", "holds no CSV"),
+        ([], "not an empty list"),
+        (PRICES, "not DataFrame"),
+        (saved(gzip.compress(TWO_ROWS.encode())[:20], "cut.csv.gz"), "cannot read"),
+        ([daily, weekly], "at one frequency"),
+        ([saved(PRICES, "one.csv"), saved(PRICES**2, "other.csv")], "disagree about S000"),
+    ]:
+        with pytest.raises(TailFactorsError, match=cause):
+            read_panel(source)
+
+
+@pytest.mark.parametrize("unit", ["bytes", "unpacked bytes", "rows", "columns", "cells"])
+def test_each_limit_is_enforced(unit, saved, monkeypatch):
+    path = saved(gzip.compress(PRICES.to_csv().encode()), "data.csv.gz")
+    monkeypatch.setitem(limits.MOST, unit, 5)
+    with pytest.raises(TailFactorsError, match=f"past the limit of 5 {unit}"):
+        read_panel(path)
+
+
+def test_small_files_that_would_fill_the_memory_are_refused(saved, tmp_path):
+    days = pd.date_range("1950-01-01", periods=20_000)
+    diagonal = saved(
+        "date,ticker,close\n" + "".join(f"{d:%F},T{n},1\n" for n, d in enumerate(days))
+    )
+    ragged = saved(TWO_ROWS + "2020-01-06,1\n" * 5000 + "," * 50_000, "ragged.csv")
+    book = openpyxl.Workbook()
+    book.active["A1"] = book.active["XFD1048576"] = 1
+    book.save(tmp_path / "far.xlsx")
+    with zipfile.ZipFile(tmp_path / "packed.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("zeros.csv", b"0" * 70_000_000)
+    for path in (diagonal, ragged, tmp_path / "far.xlsx", tmp_path / "packed.zip"):
+        with pytest.raises(TailFactorsError, match="past the limit"):
+            read_panel(path)

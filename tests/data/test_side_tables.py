@@ -1,0 +1,100 @@
+import pandas as pd
+import pytest
+
+from tailfactors.data.membership import members_on
+from tailfactors.data.output import csv_text
+from tailfactors.data.side_tables import read_groups, read_holdings, read_membership, read_series
+from tailfactors.errors import TailFactorsError, TailFactorsWarning
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def save(text):
+        (tmp_path / "side.csv").write_text(text, encoding="utf-8")
+        return tmp_path / "side.csv"
+
+    return save
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "asset,weight\nNA,0.75\n0700,0.25\n",
+        "NA,0.75\n0700,0.25\n",
+        ",0\nNA,0.75\n0700,0.25\n",
+        ",weight\nNA,0.75\n0700,0.25\n",
+        "weight,ticker\n75%,NA\n25 %,0700\n",
+        "asset,held,weight,trade\nNA,0,0.75,0.75\n0700,1,0.25,-0.75\n",
+        "Fund X\nAs of,2020-01-31\n\nName;Ticker;Price;Weight (%)\nN;NA;9;75,0\nT;0700;8;25\n",
+        "Ticker,Weight\nNA,75\n0700,25\nTotal,100\nSource: made up\n",
+        'Symbol,Shares,Market Value\nNA,3,"$7,500.00"\n0700,9,"$1,000"\n0700,1,"$1,500"\n',
+        "Ticker,NA,0700\nWeight,0.75,0.25\n",
+    ],
+)
+def test_holdings_as_people_write_them(text, saved):
+    assert read_holdings(saved(text)).to_dict() == {"NA": 0.75, "0700": 0.25}
+
+
+def test_our_own_csv_reads_back_exactly(saved, tmp_path):
+    names = ["=1+1", "-X", "@a", "<b>x", "Nestlé", "SUM", "A, B", "Total", "#1"]
+    weights = pd.Series([(-1) ** n / (n + 3) for n in range(len(names))], names, name="weight")
+    table = weights.rename_axis("asset").to_frame()
+    table.to_parquet(tmp_path / "side.parquet")
+    for path in (saved(csv_text(table)), tmp_path / "side.parquet"):
+        assert read_series(path).to_dict() == weights.to_dict()
+
+
+def test_a_series_is_not_rescaled_and_blanks_are_reported(saved):
+    path = saved("ticker,low,high\nA,100,300\nB,,-50\nC,n/a,1\n")
+    with pytest.warns(TailFactorsWarning, match="left out B, C"):
+        assert read_series(path, "low").to_dict() == {"A": 100}
+    assert read_series(path, "High").to_dict() == {"A": 300, "B": -50, "C": 1}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "NA,Banks\nX,Oil\n",
+        "Ticker,Kind\nNA,Banks\nX,Oil",
+        "Symbol,Name,Sector\nNA,n,Banks\nX,x,Oil",
+    ],
+)
+def test_groups_stay_text(text, saved):
+    assert read_groups(saved(text)).to_dict() == {"NA": "Banks", "X": "Oil"}
+
+
+def test_membership_spells(saved):
+    spells = read_membership(
+        saved("Symbol,From,To\nNA,13/01/2000,01/02/2005\nNA,01/02/2010,\nB,01/02/2005,9999-12-31\n")
+    )
+    assert list(spells) == ["asset", "start", "end"]
+    assert spells["end"].isna().tolist() == [False, True, True]
+    days = ("2000-01-12", "2005-01-31", "2005-02-01", "2020-01-01")
+    assert [list(members_on(spells, day)) for day in days] == [[], ["NA"], ["B"], ["NA", "B"]]
+
+
+def test_real_membership_matches_pandas(market_data):
+    path = market_data / "sp500_membership.csv"
+    expected = pd.read_csv(path, parse_dates=[1, 2], keep_default_na=False, na_values=[""])
+    assert read_membership(path).to_numpy().tolist() == expected.to_numpy().tolist()
+
+
+@pytest.mark.parametrize(
+    ("read", "text", "cause"),
+    [
+        (read_series, "ticker,x,y\nA,1,2\n", "cannot tell which of"),
+        (read_series, "ticker,weight\nA,1\nA,2\n", "lists A more than once"),
+        (read_series, "ticker,weight\nA,1\nB,lots\n", "line 3, column 'weight': 'lots'"),
+        (read_series, "ticker,weight\nA,inf\n", "line 2: the value is infinite"),
+        (read_series, "ticker,weight\nA,0,5\nB,1\n", "line 2: column 3 has a value but no name"),
+        (read_series, "ticker,weight\nA,0.5\n,0.3\nB,0.2\n", "line 3 has no ticker"),
+        (read_series, "ticker,weight\n", "has no rows"),
+        (read_holdings, "ticker,shares\nA,100\n", "counts shares"),
+        (read_holdings, "ticker,amount\nA,5000\nB,-4900\n", "the capital is unknown"),
+        (read_membership, "ticker,start,end\nA,2020-01-01,2019-01-01\n", "ends before it starts"),
+        (read_membership, "ticker,sector\nA,Banks\n", "needs columns named ticker, start and end"),
+    ],
+)
+def test_bad_side_tables_name_the_cause(read, text, cause, saved):
+    with pytest.raises(TailFactorsError, match=cause):
+        read(saved(text))
