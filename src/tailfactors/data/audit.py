@@ -11,6 +11,7 @@ from tailfactors.data.calendar import period_label
 from tailfactors.data.duplicates import near_duplicates
 from tailfactors.data.frames import as_returns
 from tailfactors.data.read import Panel
+from tailfactors.data.runs import runs
 from tailfactors.data.screen import IMPOSSIBLE, SPIKE, SPLIT, Suspects, screen
 from tailfactors.errors import counted
 
@@ -51,7 +52,7 @@ def audit(data: Any) -> pd.DataFrame:
     whole day has an empty asset.
     """
     returns = as_returns(data.returns if isinstance(data, Panel) else data)
-    values, kind = returns.to_numpy(), returns.attrs.get("kind", "simple")
+    values, kind = np.asfortranarray(returns), returns.attrs.get("kind", "simple")
     labels = _Labels(
         list(returns.index), list(returns.columns), "+.4g" if kind == "difference" else "+.1%"
     )
@@ -109,24 +110,14 @@ def _bad_prices(prices: pd.Series, dates: pd.Index) -> Iterator[_Finding]:
 
 
 def _stale_runs(values: Floats, labels: _Labels) -> Iterator[_Finding]:
-    n_periods, n_assets = values.shape
-    # A moving period after each asset's last keeps the runs of neighbours apart.
-    is_still = np.zeros((n_assets, n_periods + 1), bool)
-    np.equal(values.T, 0, out=is_still[:, :-1])
-    edges = np.flatnonzero(np.diff(is_still.ravel(), prepend=False))
-    starts, lengths = edges[::2], edges[1::2] - edges[::2]
-    is_long = lengths >= STALE_RUN
-    columns, rows = np.divmod(starts[is_long], n_periods + 1)
+    stretches = np.array(runs(values == 0))
+    stale = stretches[:, stretches[2] - stretches[1] >= STALE_RUN]
     # A fit takes an asset that never moves for cash.
-    moves = {
-        column: bool((np.abs(values[:, column]) > 0).any()) for column in set(columns.tolist())
-    }
-    for row, column, length in zip(
-        rows.tolist(), columns.tolist(), lengths[is_long].tolist(), strict=True
-    ):
-        last = period_label(labels.dates[row + length - 1])
-        detail = f"unchanged for {length:,} periods, up to {last}"
-        yield labels.finding(row, column, _STALE, detail, moves[column])
+    moves = {column: bool((np.abs(values[:, column]) > 0).any()) for column in set(stale[0])}
+    ends = {stop: period_label(labels.dates[stop - 1]) for stop in set(stale[2])}
+    for column, start, stop in stale.T.tolist():
+        detail = f"unchanged for {stop - start:,} periods, up to {ends[stop]}"
+        yield labels.finding(start, column, _STALE, detail, moves[column])
 
 
 def _stray_days(values: Floats, dates: pd.Index) -> Iterator[_Finding]:

@@ -10,6 +10,7 @@ import pandas as pd
 from tailfactors.data.calendar import period_label, periods_per_year
 from tailfactors.data.limits import require_shape
 from tailfactors.data.options import Kind, Values
+from tailfactors.data.runs import runs
 from tailfactors.errors import DataError, OptionError, counted, listing
 
 Span = tuple[pd.Timestamp | None, pd.Timestamp | None]
@@ -119,7 +120,7 @@ def _overlay(pieces: list[Piece], must_agree: bool) -> tuple[pd.DataFrame, bool]
 
 
 def _cells(frame: pd.DataFrame, mask: np.ndarray) -> pd.Series:
-    rows, columns = np.nonzero(mask)
+    columns, rows = np.divmod(np.flatnonzero(mask.T), max(len(mask), 1))
     index = pd.MultiIndex.from_arrays([frame.index[rows], frame.columns[columns]])
     return pd.Series(frame.to_numpy()[rows, columns], index.set_names(["date", "asset"]))
 
@@ -137,7 +138,7 @@ def _report(
 def _without_infinities(frame: pd.DataFrame, notices: list[str]) -> pd.DataFrame:
     is_infinite = np.isinf(frame.to_numpy())
     _report(frame, is_infinite, "value", "of infinity", notices)
-    return frame.mask(is_infinite) if is_infinite.any() else frame
+    return _blanked(frame, is_infinite)
 
 
 def _positive(
@@ -149,7 +150,7 @@ def _positive(
     # The price before the range sets its first return, so it counts too.
     first = max(len(prices) - len(prices.loc[span[0] :]) - 1, 0)
     _report(prices.iloc[first:], is_bad[first:], "price", "of zero or less", notices)
-    return prices.mask(is_bad), _cells(prices.iloc[first:], is_bad[first:])
+    return _blanked(prices, is_bad), _cells(prices.iloc[first:], is_bad[first:])
 
 
 @np.errstate(all="ignore")
@@ -161,19 +162,30 @@ def _changes(prices: pd.DataFrame, kind: Kind, span: Span, notices: list[str]) -
             notices.append(f"left out {counted(len(dropped), 'empty date')}: {listing(dropped, 3)}")
         prices, is_missing = prices[~is_empty], is_missing[~is_empty]
     first = max(len(prices) - len(prices.loc[span[0] :]), 1)
-    now = prices.to_numpy()[first:]
-    before = (prices.ffill() if is_missing.any() else prices).to_numpy()[first - 1 : -1]
-    changes = now - before if kind == "difference" else now / before
+    levels, compare = prices.to_numpy(), np.subtract if kind == "difference" else np.divide
+    changes = compare(levels[first:], levels[first - 1 : -1])
+    columns, starts, stops = runs(is_missing)
+    is_gap = (starts > 0) & (stops >= first) & (stops < len(levels))
+    columns, starts, stops = columns[is_gap], starts[is_gap], stops[is_gap]
+    changes[stops - first, columns] = compare(levels[stops, columns], levels[starts - 1, columns])
     if kind == "simple":
         changes -= 1
     elif kind == "log":
         np.log(changes, out=changes)
-    if is_missing.any() and (spans := is_missing[first - 1 : -1] & (changes == changes)).any():
+    if len(columns):
         notices.append(
-            f"the return after a missing price spans the gap ({counted(spans.sum(), 'time')}): "
-            f"{listing(prices.columns[spans.any(axis=0)], 5)}"
+            f"the return after a missing price spans the gap ({counted(len(columns), 'time')}): "
+            f"{listing(prices.columns[np.unique(columns)], 5)}"
         )
     return pd.DataFrame(changes, prices.index[first:], prices.columns, copy=False)
+
+
+def _blanked(frame: pd.DataFrame, mask: np.ndarray) -> pd.DataFrame:
+    """As `frame.mask`, but each asset's values stay together in memory."""
+    if not mask.any():
+        return frame
+    values = np.where(mask, np.nan, frame.to_numpy())
+    return pd.DataFrame(values, frame.index, frame.columns, copy=False)
 
 
 @np.errstate(all="ignore")
@@ -187,4 +199,4 @@ def _restated(frame: pd.DataFrame, piece: Piece, kind: Kind, notices: list[str])
         return frame
     is_total_loss = frame.to_numpy() <= -1
     _report(frame, is_total_loss, "return", "of -100% or less, with no logarithm", notices)
-    return np.log1p(frame.mask(is_total_loss))
+    return np.log1p(_blanked(frame, is_total_loss))

@@ -62,6 +62,7 @@ class _Spelled(NamedTuple):
     offset: timedelta | None = None
 
 
+@lru_cache(maxsize=2**16)
 def looks_like_date(cell: str, bare_numbers: int = 0) -> bool:
     """`bare_numbers` is 1 to allow 2020 and 202001, and 2 for Excel's and Unix's counts too."""
     if re.fullmatch(r"\d+(\.\d+)?", cell) and not re.fullmatch(r"[12]\d{7}(\.0)?", cell):

@@ -15,7 +15,7 @@ from tailfactors.data.table import Table
 from tailfactors.data.vocabulary import first_named, word
 from tailfactors.errors import DataError, counted
 
-_HEAD_ROWS = 300
+_HEAD_ROWS = 200
 _HEAD_COLUMNS = 64
 _HEADER_ROWS = 8
 

@@ -1,6 +1,7 @@
 """From a file's bytes to rectangles of cells, with nothing yet interpreted."""
 
 import ast
+import codecs
 import csv
 import io
 import re
@@ -116,12 +117,16 @@ def _utf8(file: File, encoding: str | None) -> bytes:
             f"{file.place} is not CSV, Excel or Parquet, or it holds bytes that are not text in "
             "UTF-8, UTF-16 or Windows-1252: export it again, or pass --encoding"
         )
-    return str(match).encode()
+    return (
+        file.content.removeprefix(codecs.BOM_UTF8)
+        if match.encoding == "utf_8"
+        else str(match).encode()
+    )
 
 
 def _separator(place: str, text: bytes) -> str:
     """Sniff the commonest pattern of separators, so that titles and notes have no say."""
-    lines = (line[:2000] for line in text[: 2**20].splitlines()[:200])
+    lines = (line[:2000] for line in text[: 2**20].splitlines()[:100])
     patterns = Counter(filter(None, (_NOT_SEPARATORS.sub(b"", line) for line in lines)))
     sniffer = csv.Sniffer()
     sniffer.preferred = list(_SEPARATORS)

@@ -12,7 +12,7 @@ from tailfactors.data.options import Values
 from tailfactors.data.vocabulary import word
 from tailfactors.errors import DataError, listing
 
-_SAMPLE_ROWS = 400
+_SAMPLE_ROWS = 250
 # A yearly volatility read as a fraction: up to 200% is an asset, and from 350% it is in percent.
 _MOST_FRACTION, _LEAST_PERCENT, _MOST_PERCENT = 2.0, 3.5, 400.0
 
@@ -41,7 +41,10 @@ def _median(table: NDArray[np.float64]) -> NDArray[np.float64]:
 def _traits(values: NDArray[np.float64]) -> _Traits:
     sample = np.full((_SAMPLE_ROWS, values.shape[1]), np.nan, order="F")[: max(len(values), 2)]
     for position, column in enumerate(values.T):
-        kept = column[np.isfinite(column) & (column != 0)][-_SAMPLE_ROWS:]
+        recent = column[-_SAMPLE_ROWS:]
+        if np.count_nonzero(np.abs(recent) > 0) < _SAMPLE_ROWS / 2:
+            recent = column
+        kept = recent[np.isfinite(recent) & (recent != 0)][-_SAMPLE_ROWS:]
         sample[: len(kept), position] = kept
     counts = np.count_nonzero(sample == sample, axis=0)
     typical = _median(np.abs(sample))

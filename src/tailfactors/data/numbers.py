@@ -1,6 +1,7 @@
 """From cells to numbers, however they are spelled."""
 
 import re
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
@@ -29,6 +30,7 @@ _SPELLING = {
     "point": _NUMBER.replace("G", "[, ]").replace("D", r"\."),
     "comma": _NUMBER.replace("G", "[. ]").replace("D", ","),
 }
+_CELLS_PER_THREAD = 1_000_000
 _LOOKS_NUMERIC = re.compile(r"[^\w]{0,3}(?:[A-Z]{3} )?\d[\d.,'’\s]*(?:[eE][-+]?\d+)?\W{0,3}")
 
 
@@ -50,6 +52,8 @@ def is_text(column: pa.ChunkedArray) -> bool:
         return False
     if not _is_string_type(column.type):
         return True
+    if len(column) and re.fullmatch(r"-?[0-9]*\.[0-9]+", column[-1].as_py() or ""):
+        return False
     if _plain(column[:200]) is not None and column[:200].null_count < len(column[:200]):
         return False
     cells = pc.utf8_trim_whitespace(column.cast(pa.string()).drop_null())
@@ -63,19 +67,31 @@ def read_numbers(
 ) -> Numbers:
     """The chosen columns as numbers. One decimal mark holds for them all."""
     values = np.empty((table.n_rows, len(positions)), order="F")
-    spelled = []
-    for slot, position in enumerate(positions):
-        column = table.columns[position]
-        is_string = _is_string_type(column.type)
-        if not (is_string or _is_number_type(column.type)):
+    # Where the comma may be the decimal mark, 1.234 is not plain.
+    is_in_doubt = decimal == "comma" or (decimal is None and table.separator == ";")
+
+    def fill(slots: range) -> bool:
+        """Convert the plain columns, and say whether all were."""
+        n_plain = 0
+        for slot in slots:
+            column = table.columns[positions[slot]]
+            if (
+                not (is_in_doubt and _is_string_type(column.type))
+                and (plain := _plain(column)) is not None
+            ):
+                values[:, slot] = plain
+                n_plain += 1
+        return n_plain == len(slots)
+
+    for position in positions:
+        kind = table.columns[position].type
+        if not (_is_string_type(kind) or _is_number_type(kind)):
             raise DataError(f"{table.place}: column {quoted(table.names[position])} is not numbers")
-        # Where the comma may be the decimal mark, 1.234 is not plain.
-        is_in_doubt = decimal == "comma" or (decimal is None and table.separator == ";")
-        if (plain := None if is_string and is_in_doubt else _plain(column)) is None:
-            spelled.append(slot)
-        else:
-            values[:, slot] = plain
-    if not spelled:
+    n_threads = min(pa.cpu_count(), 1 + values.size // _CELLS_PER_THREAD)
+    shares = [range(first, len(positions), n_threads) for first in range(n_threads)]
+    with ThreadPoolExecutor(n_threads) as pool:
+        is_plain = all(list(pool.map(fill, shares) if n_threads > 1 else map(fill, shares)))
+    if is_plain:
         return Numbers(values)
     # Plain columns take part too: they show the decimal mark, or are changed by it.
     slots = [n for n, at in enumerate(positions) if _is_string_type(table.columns[at].type)]

@@ -6,10 +6,14 @@ from unicodedata import normalize
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from tailfactors.data.grids import Grid, Rows, label, quoted
 from tailfactors.data.vocabulary import word
 from tailfactors.errors import DataError, OptionError, listing
+
+# Text that `label` would leave as it is.
+_CLEAN = r"^\w(?:[ -~]*\w)?$"
 
 
 @dataclass(frozen=True)
@@ -71,10 +75,15 @@ class Table:
         except pa.ArrowException as error:
             name = quoted(self.names[position])
             raise DataError(f"{self.place}: column {name} is not text: remove it") from error
+        distinct = coded.dictionary
+        if (
+            distinct.type == pa.string()
+            and not distinct.null_count
+            and pc.all(pc.match_substring_regex(distinct, _CLEAN)).as_py()
+        ):
+            return coded.indices.to_numpy().astype(np.intp), distinct.to_pylist()
         texts: dict[str, int] = {}
-        merged = [
-            texts.setdefault(label(cell), len(texts)) for cell in coded.dictionary.to_pylist()
-        ]
+        merged = [texts.setdefault(label(cell), len(texts)) for cell in distinct.to_pylist()]
         return np.array(merged, dtype=np.intp)[coded.indices.to_numpy()], list(texts)
 
     def text(self, position: int) -> list[str]:

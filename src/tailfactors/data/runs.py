@@ -1,0 +1,17 @@
+"""Unbroken stretches in the columns of a mask, such as gaps and stale prices."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+Positions = NDArray[np.intp]
+
+
+def runs(mask: NDArray[np.bool_]) -> tuple[Positions, Positions, Positions]:
+    """The column, the first row and the row after the last, of each run of True."""
+    n_rows, n_columns = mask.shape
+    # A False at each end keeps the runs of neighbouring columns apart.
+    padded = np.zeros((n_columns, n_rows + 2), bool)
+    padded[:, 1:-1] = mask.T
+    flat = padded.ravel()
+    columns, rows = np.divmod(np.flatnonzero(flat[1:] != flat[:-1]), n_rows + 2)
+    return columns[::2], rows[::2], rows[1::2]
