@@ -45,6 +45,10 @@ TWO_ASSETS = {
         ",A,,B,\nDate,Volume,Close,Volume,Close\n"
         "2021-03-15,5,100,5,20\n2021-03-16,6,110,6,19\n2021-03-17,7,99,7,19.95\n"
     ),
+    "a field that only one asset has": (
+        "Price,Adj Close,Adj Close,Close,Close\nTicker,A,B,A,B\n"
+        "2021-03-15,100,,1,20\n2021-03-16,110,,1,19\n2021-03-17,99,,1,19.95\n"
+    ),
     "joined names": (
         "Index,A.Close,A.Adjusted,B.Close,B.Adjusted\n"
         "2021-03-15,1,100,1,20\n2021-03-16,1,110,1,19\n2021-03-17,1,99,1,19.95\n"
@@ -110,6 +114,7 @@ ONE_ASSET = {
     "total return index": (
         "Dates,PX_LAST,TOT_RETURN_INDEX_GROSS_DVDS\n44270,1,100\n44271,1,110\n44272,1,99\n"
     ),
+    "units": "Date,Close,Volume\n,USD,lots\n2021-03-15,100,1\n2021-03-16,110,1\n2021-03-17,99,1",
     "Unix time": "timestamp,close\n1615766400000,100\n1615852800000,110\n1615939200000,99\n",
     "no header": "2021-03-15,100\n2021-03-16,110\n2021-03-17,99\n",
     "midpoints": "date,PRC,VOL\n2021-03-15,100,1\n2021-03-16,-110,0\n2021-03-17,99,1\n",

@@ -66,6 +66,18 @@ def test_a_rate_takes_the_unit_of_the_returns_beside_it(saved):
     assert read_returns(path, column="cash").iloc[0, 0] == pytest.approx(1e-4)
 
 
+def test_wild_monthly_prices_are_still_prices(saved):
+    steps = np.random.default_rng(0).normal(0, 0.45, (60, 3))
+    coins = pd.DataFrame(np.exp(steps.cumsum(axis=0)), pd.date_range("2015", periods=60, freq="ME"))
+    np.testing.assert_allclose(read_returns(saved(coins), kind="log"), steps[1:])
+
+
+def test_an_encoding_that_may_be_wrong_is_stated_and_can_be_named(saved):
+    path = saved(PRICES.rename(columns={"S000": "Żywiec"}).to_csv().encode("cp1250"))
+    assert "--encoding" in read_panel(path).notices[0]
+    assert read_returns(path, encoding="cp1250").columns[0] == "Żywiec"
+
+
 def test_a_range_keeps_the_return_of_its_first_day(saved):
     path = saved(PRICES)
     np.testing.assert_allclose(
@@ -179,6 +191,7 @@ REFUSED = [
     ("Date,Open,Volume\n2020-01-02,10,500\n2020-01-03,11,600\n", {}, "'Volume' with --column"),
     (bars(["Avaus", "Päätös", "Ylin", "Alin"]), {}, "'Päätös', 'Ylin', 'Alin' with --column"),
     (bars("abcde")[["b", "e"]], {}, "'b', 'e' with --column"),
+    ("date,A,B\n2020-01-02,1%,0.5\n", {}, "'0.5' has no % sign"),
     (PRICES, {"values": "returns"}, "look like prices, not returns"),
     (RETURNS, {"values": "prices"}, "look like returns, not prices"),
     (RETURNS, {"kind": "difference"}, "price differences need prices"),

@@ -89,7 +89,7 @@ def test_real_membership_matches_pandas(market_data):
         (read_series, "ticker,weight\nA,0,5\nB,1\n", "line 2: column 3 has a value but no name"),
         (read_series, "ticker,weight\nA,0.5\n,0.3\nB,0.2\n", "line 3 has no ticker"),
         (read_series, "ticker,weight\n", "has no rows"),
-        (read_holdings, "ticker,shares\nA,100\n", "counts shares"),
+        (read_holdings, "ticker,shares\nA,100\n", "give weights or market values"),
         (read_holdings, "ticker,amount\nA,5000\nB,-4900\n", "the capital is unknown"),
         (read_membership, "ticker,start,end\nA,2020-01-01,2019-01-01\n", "ends before it starts"),
         (read_membership, "ticker,sector\nA,Banks\n", "needs columns named ticker, start and end"),

@@ -1,7 +1,9 @@
 """Decide which columns of a table hold the values, and which asset each belongs to."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from tailfactors.data import vocabulary
 from tailfactors.data.grids import quoted
@@ -20,50 +22,116 @@ class Selection:
     field: str = ""
 
 
-def wide_columns(table: Table, among: list[int], column: str | None) -> Selection:
-    """Read a header of assets, of fields, or of both in either order."""
-    rows = _joined_levels(table, among) or [_spread(row, among) for row in table.header]
-    names = [table.names[position] for position in among]
-    if len(among) == 1 and not names[0]:
-        return Selection(among, None)
-    corners = [row[0] if 0 not in among else "" for row in table.header]
-    corners = corners if len(corners) == len(rows) else [""] * len(rows)
-    is_field = [_are_fields(row) for row in rows]
-    if column is not None and len(set(names)) < len(names):
-        is_field = [
-            known or bool(matching(row, column)) for known, row in zip(is_field, rows, strict=True)
-        ]
-    slots, field = list(range(len(among))), ""
-    if any(is_field):
-        fields = [row for row, known in zip(rows, is_field, strict=True) if known]
-        slots, field = _field_slots(table, fields, column)
+class _Level(NamedTuple):
+    """One row of a header: the word above the dates, and the names above the values."""
 
-    # Of the other rows, the assets are in one that tells the chosen columns apart.
-    candidates = []
-    for depth, (row, corner) in enumerate(zip(rows, corners, strict=True)):
-        assets = [row[slot] for slot in slots]
-        is_labelled = word(corner) in vocabulary.ASSET
-        may_name = row == names or is_labelled or not corner or len(slots) > 1
-        if not is_field[depth] and may_name and all(assets) and len(set(assets)) == len(assets):
-            rank = vocabulary.ASSET.index(word(corner)) if is_labelled else len(vocabulary.ASSET)
-            if field or row == names or is_labelled or not _is_dated(table):
-                candidates.append(((rank, row != names, -depth), assets))
-    positions = [among[slot] for slot in slots]
-    if candidates:
-        return Selection(positions, min(candidates)[1], field)
-    if field and len(slots) == 1:
-        return Selection(positions, None, field)
-    if field:
-        raise DataError(
-            f"{table.place} has {len(slots)} columns named {quoted(field)}: put each asset's name "
-            "in the row above"
-        )
-    if len(rows) > 1 and len(set(zip(*rows[-2:], strict=True))) == len(among) > len(set(names)):
-        raise unknown_field(table, [*rows[-1], *rows[-2]])
+    corner: str
+    names: list[str]
+
+
+def wide_columns(
+    table: Table, among: list[int], column: str | None, notices: list[str]
+) -> Selection:
+    """Read a header of assets, of fields, or of both in either order."""
+    names = [table.names[position] for position in among]
+    if names == [""]:
+        return Selection(among, None)
+    levels = _joined_levels(names) or [
+        _Level("" if 0 in among else word(row[0]), _spread(row, among)) for row in table.header
+    ]
+    repeats = len(set(names)) < len(names)
+    fields = [
+        level
+        for level in levels
+        if _are_fields(level.names) or (repeats and column and matching(level.names, column))
+    ]
+    if fields:
+        return _by_field(table, among, levels, fields, column, notices)
+    is_dated = word(table.names[0]) in vocabulary.DATE
+    usable = [
+        level
+        for level in levels
+        if level.names == names or level.corner in vocabulary.ASSET or not is_dated
+    ]
+    if assets := _asset_names(usable, range(len(among)), names):
+        return Selection(among, assets)
+    if repeats and len(set(zip(*(level.names for level in levels), strict=True))) == len(among):
+        raise unknown_field(table, [name for level in levels[::-1] for name in level.names])
     for position in among:
         if not table.names[position]:
             table.require_named(position)
-    return Selection(positions, names)
+    return Selection(among, names)
+
+
+def _asset_names(levels: list[_Level], slots: Sequence[int], usual: list[str]) -> list[str] | None:
+    """A row that tells the columns apart: one headed 'ticker', else the usual, else the last."""
+    usable = [
+        level
+        for level in levels[::-1]
+        if len({level.names[slot] for slot in slots} - {""}) == len(slots)
+    ]
+    usable.sort(key=lambda level: level.names != usual)
+    labelled = first_named([level.corner for level in usable], vocabulary.ASSET)
+    return usable[labelled or 0].names if usable else None
+
+
+def _by_field(
+    table: Table,
+    among: list[int],
+    levels: list[_Level],
+    field_levels: list[_Level],
+    column: str | None,
+    notices: list[str],
+) -> Selection:
+    """Each asset's best field, or the one asked for."""
+    level = next(
+        (one for one in field_levels if column and matching(one.names, column)), field_levels[-1]
+    )
+    fields = level.names
+    ranked = sorted(
+        (vocabulary.VALUE.index(word(name)), slot)
+        for slot, name in enumerate(fields)
+        if word(name) in vocabulary.VALUE and table.columns[among[slot]].null_count < table.n_rows
+    )
+    if column is None and not ranked:
+        raise unknown_field(table, fields)
+    slots = matching(fields, column or fields[ranked[0][1]])
+    if not slots:
+        choices = listing([quoted(name) for name in dict.fromkeys(fields)], 20)
+        raise OptionError(
+            f"{table.place} has no column {quoted(column)}: choose --column from {choices}"
+        )
+    field = fields[slots[0]]
+    # With one column, any row would do: rule out notes above, and units below, a full header.
+    others = levels[: levels.index(level)] if level.corner in vocabulary.DATE else levels
+    others = [one for one in others if one not in field_levels]
+    if len(slots) == 1:
+        others = [one for one in others if one.corner in ("", *vocabulary.ASSET, *vocabulary.DATE)]
+    assets = _asset_names(others, slots, [table.names[position] for position in among])
+    if assets is None:
+        if len(slots) > 1:
+            raise DataError(
+                f"{table.place} has {len(slots)} columns named {quoted(field)}: put each asset's "
+                "name in the row above"
+            )
+        unknown = [quoted(name) for name in fields if word(name) not in vocabulary.FIELD]
+        if column is None and 2 * len(unknown) >= len(fields):
+            notices.append(f"read {quoted(field)} as one asset, and left out {listing(unknown)}")
+        return Selection([among[slots[0]]], None, field)
+    best = {assets[slot]: slot for slot in slots}
+    if column is None:
+        is_price = word(field) in vocabulary.PRICE
+        alike = [slot for _, slot in ranked if (word(fields[slot]) in vocabulary.PRICE) == is_price]
+        best = {assets[slot]: slot for slot in reversed(alike) if assets[slot]}
+        if lesser := [asset for asset, slot in best.items() if fields[slot] != field]:
+            notices.append(
+                f"{table.place}: {listing(lesser)} had no {quoted(field)}, so "
+                f"{quoted(fields[best[lesser[0]]])} was read"
+            )
+    if lost := [asset for asset in dict.fromkeys(assets) if asset and asset not in best]:
+        notices.append(f"{table.place}: left out {listing(lost)}, with no {quoted(field)}")
+    slots = sorted(best.values())
+    return Selection([among[slot] for slot in slots], [assets[slot] for slot in slots], field)
 
 
 def long_column(table: Table, among: list[int], column: str | None) -> int:
@@ -92,11 +160,6 @@ def unknown_field(table: Table, names: list[str], aside: str = "") -> DataError:
     )
 
 
-def _is_dated(table: Table) -> bool:
-    """Whether the row of names says 'date', and so is surely the header."""
-    return word(table.names[0]) in vocabulary.DATE
-
-
 def _spread(row: list[str], among: list[int]) -> list[str]:
     """A header row with each merged cell repeated over the columns that it spans."""
     cells = [row[position] for position in among]
@@ -114,24 +177,10 @@ def _are_fields(names: list[str]) -> bool:
     return len(known) == len(names) or (is_plain and 5 * len(known) >= len(set(names)))
 
 
-def _field_slots(table: Table, rows: list[list[str]], column: str | None) -> tuple[list[int], str]:
-    for row in reversed(rows):
-        best = first_named(row, vocabulary.VALUE)
-        wanted = column if column is not None or best is None else row[best]
-        if wanted is not None and (slots := matching(row, wanted)):
-            return slots, row[slots[0]]
-    if column is None:
-        raise unknown_field(table, rows[-1])
-    choices = listing([quoted(name) for name in dict.fromkeys(rows[-1])], 20)
-    raise OptionError(
-        f"{table.place} has no column {quoted(column)}: choose --column from {choices}"
-    )
-
-
-def _joined_levels(table: Table, among: list[int]) -> list[list[str]] | None:
+def _joined_levels(names: list[str]) -> list[_Level] | None:
     """Split names such as AAPL.Adjusted or Close_AAPL into a row of assets and one of fields."""
     pairs = []
-    for name in (table.names[position] for position in among):
+    for name in names:
         if word(name) in vocabulary.FIELD or len(name) > 80:
             return None
         cuts = [
@@ -143,5 +192,5 @@ def _joined_levels(table: Table, among: list[int]) -> list[list[str]] | None:
         if not splits:
             return None
         pairs.append([part.strip("(') -") for part in max(splits, key=lambda pair: len(pair[1]))])
-    levels = [list(level) for level in zip(*pairs, strict=True)]
-    return levels if _are_fields(levels[1]) and all(levels[0]) else None
+    assets, fields = (_Level("", list(level)) for level in zip(*pairs, strict=True))
+    return [assets, fields] if _are_fields(fields.names) and all(assets.names) else None

@@ -20,7 +20,8 @@ from tailfactors.errors import DataError
 Stamps = NDArray[np.datetime64]
 STAMP = "datetime64[us]"
 
-_ISO = r"^[12]\d{3}-\d\d-\d\d(?:[ T]\d\d:\d\d:\d\d(?:\.\d{1,6})?)?$"
+_ZONE = r"(?:Z|[-+]\d\d:\d\d)"
+_ISO = rf"^[12]\d{{3}}-\d\d-\d\d(?:[ T]\d\d:\d\d(?::\d\d(?:\.\d{{1,6}})?)?{_ZONE}?)?$"
 _CLOCK = re.compile(
     r"(?:[ ,]+|T)(\d\d?):(\d\d)(?::(\d\d(?:\.\d+)?))? ?([AP]M)?"
     r" ?(?:(Z|UTC|GMT)?(?:([-+])(\d\d):?(\d\d)?)?|[A-Z]{3,4})(?: [A-Z][\w/]+)?$",
@@ -88,7 +89,7 @@ def parse_dates(
     cells = pa.array(texts, pa.string())
     if pc.all(pc.match_substring_regex(cells, _ISO)).as_py():
         try:
-            return cells.cast(pa.timestamp("us")).to_numpy(zero_copy_only=False)
+            return _iso_dates(cells)
         except pa.ArrowInvalid:
             pass  # The slower path names the cell.
     spelled = []
@@ -103,10 +104,17 @@ def parse_dates(
     if all(one.offset is None for one in spelled):
         return local
     offsets = np.array([one.offset or timedelta() for one in spelled], "timedelta64[us]")
-    return without_zone(local, local - offsets)
+    return _without_zone(local, local - offsets)
 
 
-def without_zone(local: Stamps, universal: Stamps) -> Stamps:
+def _iso_dates(cells: pa.Array) -> Stamps:
+    if not pc.any(pc.match_substring_regex(cells, _ZONE + "$")).as_py():
+        return cells.cast(pa.timestamp("us")).to_numpy()
+    local = pc.replace_substring_regex(cells, _ZONE + "$", "").cast(pa.timestamp("us"))
+    return _without_zone(local.to_numpy(), cells.cast(pa.timestamp("us", "UTC")).to_numpy())
+
+
+def _without_zone(local: Stamps, universal: Stamps) -> Stamps:
     """Local dates where they tell the rows apart, since Tokyo's midnight is yesterday in UTC."""
     days = local.astype("datetime64[D]")
     is_daily = (days == local).all() or len(np.unique(days)) == len(np.unique(local))

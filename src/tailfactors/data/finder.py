@@ -51,6 +51,9 @@ def dated_tables(grid: Grid) -> list[DatedTable]:
         every = np.arange(grid.cells.num_rows)
         return [DatedTable(Table.cut(grid, every, grid.header, grid.header[-1]), position)]
     is_dated = date_cells(grid.cells.column(position), bare_numbers)
+    if label(grid.cells.column(position)[int(is_dated.argmax())].as_py()).isdigit():
+        # A table of years may follow one of days.
+        is_dated = date_cells(grid.cells.column(position), max(bare_numbers, 1))
     starts = _side_by_side(grid, position, int(is_dated.argmax()))
     if len(starts) < 2:
         return list(_stacked(grid, position, is_dated))

@@ -84,7 +84,7 @@ def quoted(cell: object) -> str:
     return repr(text if len(text) <= 50 else text[:50] + "…")
 
 
-def read_grids(file: File, encoding: str | None) -> list[Grid]:
+def read_grids(file: File, encoding: str | None, notices: list[str]) -> list[Grid]:
     """One grid for a text or Parquet file, and one for each sheet of a workbook."""
     if not file.content or file.content.isspace():
         raise DataError(f"{file.place} is empty: export it again")
@@ -94,14 +94,14 @@ def read_grids(file: File, encoding: str | None) -> list[Grid]:
     is_packed = file.content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0"))
     if is_packed or (file.suffix in WORKBOOKS and file.suffix != ".xls"):
         return _workbook_grids(file)
-    return [_text_grid(file, _utf8(file, encoding))]
+    return [_text_grid(file, _utf8(file, encoding, notices))]
 
 
 def grid_of_rows(place: str, name: str, rows: Iterable[Sequence[str]]) -> Grid:
     return Grid(place, name, _rectangle(place, iter(rows)))
 
 
-def _utf8(file: File, encoding: str | None) -> bytes:
+def _utf8(file: File, encoding: str | None, notices: list[str]) -> bytes:
     try:
         if encoding is not None:
             return file.content.decode(encoding).removeprefix("\ufeff").encode()
@@ -117,6 +117,8 @@ def _utf8(file: File, encoding: str | None) -> bytes:
             f"{file.place} is not CSV, Excel or Parquet, or it holds bytes that are not text in "
             "UTF-8, UTF-16 or Windows-1252: export it again, or pass --encoding"
         )
+    if match.encoding == "cp1252":
+        notices.append("text was read as Windows-1252; if names look wrong, pass --encoding")
     return (
         file.content.removeprefix(codecs.BOM_UTF8)
         if match.encoding == "utf_8"

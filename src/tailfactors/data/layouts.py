@@ -165,7 +165,7 @@ def _wide(
 ) -> Quotes:
     if not any(table.names) and len(among) > 1:
         raise DataError(f"{table.place} has no header: add a first row that names the columns")
-    chosen = wide_columns(table, among, options.column)
+    chosen = wide_columns(table, among, options.column, notices)
 
     def quotes(selection: Selection, context: pd.DataFrame | None = None) -> Quotes:
         values, signs = _values(table, selection.positions, selection.field, options, notices)

@@ -50,8 +50,10 @@ def _traits(values: NDArray[np.float64]) -> _Traits:
     typical = _median(np.abs(sample))
     ratios = sample[1:] / sample[:-1]
     flips = np.count_nonzero(ratios < 0, axis=0)
-    step = _median(np.abs(np.log(np.abs(ratios))))
+    step = _median(np.abs(np.log(ratios)))
     is_steady = (step < 0.25) & (np.count_nonzero(sample < 0, axis=0) < 0.35 * counts)
+    # Monthly crypto moves more than that, but far less than one return differs from the next.
+    is_steady |= (step < 0.6) & (counts >= 20) & (flips == 0) & (sample[0] > 0)
     is_steady &= (counts < 20) | (flips < 0.1 * counts)
     is_gross = (counts >= 10) & (np.abs(typical - 1) < 0.05) & (step > 0)
     is_gross &= step > 0.8 * _median(np.abs(sample - 1))
@@ -61,55 +63,59 @@ def _traits(values: NDArray[np.float64]) -> _Traits:
 
 
 def settle_values(
-    frame: pd.DataFrame,
-    place: str,
-    field: str,
-    stated: Values | None,
-    context: pd.DataFrame | None = None,
+    frame: pd.DataFrame, place: str, field: str, context: pd.DataFrame | None, notices: list[str]
 ) -> Values:
-    """What the numbers are. A statement that they plainly contradict is refused."""
-    if stated is None and word(field) in vocabulary.PRICE:
+    """What the numbers are. `context` is the whole table, if `frame` is one column of it."""
+    if word(field) in vocabulary.PRICE:
         return "prices"
-    traits = _traits(frame.to_numpy())
-    n_steady, n_signed = traits.is_steady.sum(), traits.is_signed.sum()
-    is_level = traits.is_steady & (traits.typical > 2)
-    if stated in ("returns", "percent", "log") and is_level.sum() > frame.shape[1] / 2:
-        raise DataError(
-            f"{place}: {listing(frame.columns[is_level], 3)} stay near one level, so these look "
-            "like prices, not returns: pass --values prices"
-        )
-    if stated is not None:
-        return stated
     if word(field) in vocabulary.LOG_RETURN:
         return "log"
+    traits = _traits(frame.to_numpy())
+    # A risk-free rate is as steady as a price, but shares the unit of the returns beside it.
+    is_rate = np.array([word(name) in vocabulary.RISK_FREE for name in frame.columns])
+    is_steady, is_level = traits.is_steady & ~is_rate, _is_level(traits) & ~is_rate
+    n_signed = traits.is_signed.sum()
     if context is not None and not (n_signed or is_level.any()):
-        # A risk-free rate never changes sign, but shares the unit of the returns beside it.
         beside = _traits(context.to_numpy())
         if beside.is_signed.mean() >= 0.5:
-            return _unit(beside, frame, place, "")
-    is_return = word(field) in vocabulary.RETURN or n_signed > n_steady
-    if is_return or n_steady:
-        odd = (is_level if is_return else traits.is_signed) & (traits.counts >= 20)
-        if odd.any():
-            kinds = ("prices", "returns") if is_return else ("returns", "prices")
-            raise DataError(
-                f"{place}: {listing(frame.columns[odd], 4)} seem to be {kinds[0]} among "
-                f"{kinds[1]}: remove them, choose one --column, or pass --values {kinds[1]}"
-            )
+            return _unit(beside, frame, place, "", notices)
+    is_return = word(field) in vocabulary.RETURN or n_signed > is_steady.sum()
+    is_return |= bool(n_signed and n_signed == is_steady.sum() and not is_level.any())
+    odd = (is_level if is_return else traits.is_signed) & (traits.counts >= 20)
+    if odd.any():
+        kinds = ("prices", "returns") if is_return else ("returns", "prices")
+        raise DataError(
+            f"{place}: {listing(frame.columns[odd], 4)} seem to be {kinds[0]} among {kinds[1]}: "
+            f"remove them, choose one --column, or pass --values {kinds[1]}"
+        )
     if is_return:
-        return _unit(traits, frame, place, field)
+        return _unit(traits, frame, place, field, notices)
     if traits.is_gross.mean() > 0.5:
         raise DataError(
             f"{place}: the values hover round 1, like one plus a return: subtract 1, or pass "
             "--values prices if they are prices"
         )
-    is_rate = all(word(name) in vocabulary.RISK_FREE for name in frame.columns)
-    is_price = traits.is_steady | (traits.typical > 10)
-    if is_rate or is_price.sum() <= np.count_nonzero(traits.counts > 1) / 2:
+    is_price = (is_steady | (traits.typical > 10)) & ~is_rate
+    if is_price.sum() <= np.count_nonzero(traits.counts > 1) / 2:
         raise DataError(
             f"{place}: cannot tell what the numbers are: pass --values prices, returns or percent"
         )
     return "prices"
+
+
+def _is_level(traits: _Traits) -> NDArray[np.bool_]:
+    return traits.is_steady & (traits.typical > 2)
+
+
+def require_returns(frame: pd.DataFrame, place: str) -> None:
+    """Refuse prices that were declared to be returns."""
+    is_level = _is_level(_traits(frame.to_numpy()))
+    is_level &= [word(name) not in vocabulary.RISK_FREE for name in frame.columns]
+    if is_level.mean() > 0.5:
+        raise DataError(
+            f"{place}: {listing(frame.columns[is_level], 3)} stay near one level, so these look "
+            "like prices, not returns: pass --values prices"
+        )
 
 
 def require_prices(frame: pd.DataFrame, place: str) -> None:
@@ -121,8 +127,10 @@ def require_prices(frame: pd.DataFrame, place: str) -> None:
         )
 
 
-def _unit(traits: _Traits, frame: pd.DataFrame, place: str, field: str) -> Values:
-    if vocabulary.says_percent(field):
+def _unit(
+    traits: _Traits, frame: pd.DataFrame, place: str, field: str, notices: list[str]
+) -> Values:
+    if vocabulary.says_percent(field) or all(map(vocabulary.says_percent, frame.columns)):
         return "percent"
     if word(field) in vocabulary.CRSP_RETURN and field.isupper():
         return "returns"
@@ -132,6 +140,11 @@ def _unit(traits: _Traits, frame: pd.DataFrame, place: str, field: str) -> Value
     values = frame.to_numpy()
     below_minus_one = np.sum(values < -1) / (np.sum(values == values) or 1)
     if volatility < _MOST_FRACTION and below_minus_one < 0.002:
+        if volatility > _MOST_FRACTION / 2:
+            notices.append(
+                f"{place}: as fractions these returns have a volatility of about {volatility:.0%} "
+                "a year; if they are percents, pass --values percent"
+            )
         return "returns"
     if (volatility > _LEAST_PERCENT or below_minus_one > 0.01) and volatility < _MOST_PERCENT:
         return "percent"

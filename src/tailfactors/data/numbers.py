@@ -18,6 +18,7 @@ _MISSING = (
     r"(?i)^(?:|[-–—.?]+|n[./]?a\.?|n\.?d\.?|nan|nat|<na>|null|none|nil|missing|\\N|k\.a\."
     r"|#.*|\$\$er.*)$"
 )
+_COMMON_MARKS = ("NA", "N/A", "#N/A", "#N/A N/A", "null", "NULL", ".", "-")
 # CRSP, SAS and Stata give the reason for a missing value as one letter.
 _LETTER_CODE = r"^(?:[A-EPST]|\.[A-Za-z])$"
 _CURRENCY = (
@@ -72,16 +73,18 @@ def read_numbers(
 
     def fill(slots: range) -> bool:
         """Convert the plain columns, and say whether all were."""
-        n_plain = 0
+        is_complete = True
         for slot in slots:
             column = table.columns[positions[slot]]
-            if (
-                not (is_in_doubt and _is_string_type(column.type))
-                and (plain := _plain(column)) is not None
-            ):
+            plain = None if is_in_doubt and _is_string_type(column.type) else _plain(column)
+            if plain is None and not is_in_doubt:
+                is_mark = pc.is_in(column, pa.array(_COMMON_MARKS))
+                plain = _plain(pc.if_else(is_mark, None, column.cast(pa.string())))
+            if plain is None:
+                is_complete = False
+            else:
                 values[:, slot] = plain
-                n_plain += 1
-        return n_plain == len(slots)
+        return is_complete
 
     for position in positions:
         kind = table.columns[position].type
@@ -185,6 +188,13 @@ def _spelled_numbers(
         bare = pc.replace_substring(bare, mark, replacement)
     values = np.array(bare.cast(pa.float64()).to_numpy())
     percents = np.flatnonzero(is_odd)[_matches(odd, "%")]
+    is_unsigned = np.abs(values) > 0
+    is_unsigned[percents] = False
+    if len(percents) and is_unsigned.any():
+        raise DataError(
+            f"{where(int(is_unsigned.argmax()))} has no % sign, but other cells have: write them "
+            "all one way"
+        )
     values[percents] /= 100
     return Numbers(values.reshape(len(positions), table.n_rows).T, len(percents) > 0)
 

@@ -15,7 +15,7 @@ from tailfactors.data.files import File, Source, open_files
 from tailfactors.data.finder import dated_tables
 from tailfactors.data.grids import quoted, read_grids
 from tailfactors.data.layouts import Quotes, read_quotes
-from tailfactors.data.meaning import require_prices, settle_values
+from tailfactors.data.meaning import require_prices, require_returns, settle_values
 from tailfactors.data.options import Kind, ReadOptions, Values, read_options
 from tailfactors.data.table import choose_table, look_alikes
 from tailfactors.errors import DataError, counted, listing, notify, require_choice
@@ -85,7 +85,7 @@ def read_panel(source: Source, *, kind: Kind = "simple", **options: Any) -> Pane
     quotes = [one for one in quotes if _has_values(one, len(quotes), notices)]
     if not quotes:
         raise DataError(f"{listing(places, 3)} hold no values: export them again")
-    pieces = [_settled(one, chosen, kind) for one in quotes]
+    pieces = [_settled(one, chosen.values, kind, notices) for one in quotes]
     if len(pieces) > 1:
         pieces = _named_by_file(pieces, quotes)
     returns, bad_prices = to_returns(pieces, kind, span, notices)
@@ -129,7 +129,11 @@ def _files_with_data(source: Source, notices: list[str]) -> Iterator[File]:
 
 def _quotes_in(file: File, options: ReadOptions, notices: list[str]) -> tuple[list[Quotes], str]:
     """The file's numbers and, if it has several tables, which of them was read."""
-    found = [dated for grid in read_grids(file, options.encoding) for dated in dated_tables(grid)]
+    found = [
+        dated
+        for grid in read_grids(file, options.encoding, notices)
+        for dated in dated_tables(grid)
+    ]
     if not found:
         raise DataError(
             f"{file.place} has no rows with dates: it needs a column of dates such as 2020-01-31, "
@@ -174,16 +178,22 @@ def _has_values(quotes: Quotes, n_tables: int, notices: list[str]) -> bool:
     return False
 
 
-def _settled(quotes: Quotes, options: ReadOptions, kind: Kind) -> Piece:
-    frame, stated = by_day(quotes.frame), options.values
+def _settled(quotes: Quotes, stated: Values | None, kind: Kind, notices: list[str]) -> Piece:
+    """Say what the numbers are. A statement that they plainly contradict is refused."""
+    frame, place = by_day(quotes.frame), quotes.place
     if quotes.has_percent_signs:
         if stated == "prices":
-            raise DataError(f"{quotes.place} has percent signs, so it is not prices: drop --values")
-        stated = "log" if stated == "log" else "returns"
-    if stated == "prices" and kind != "difference":
-        require_prices(frame, quotes.place)
-    values = settle_values(frame, quotes.place, quotes.field, stated, quotes.context)
-    return Piece(frame, quotes.place, values)
+            raise DataError(f"{place} has percent signs, so it is not prices: drop --values")
+        return Piece(frame, place, "log" if stated == "log" else "returns")
+    if stated is None:
+        return Piece(
+            frame, place, settle_values(frame, place, quotes.field, quotes.context, notices)
+        )
+    if stated != "prices":
+        require_returns(frame, place)
+    elif kind != "difference":
+        require_prices(frame, place)
+    return Piece(frame, place, stated)
 
 
 def _named_by_file(pieces: list[Piece], quotes: list[Quotes]) -> list[Piece]:

@@ -9,6 +9,8 @@ Positions = NDArray[np.intp]
 def runs(mask: NDArray[np.bool_]) -> tuple[Positions, Positions, Positions]:
     """The column, the first row and the row after the last, of each run of True."""
     n_rows, n_columns = mask.shape
+    if not mask.any():
+        return (np.empty(0, np.intp),) * 3
     # A False at each end keeps the runs of neighbouring columns apart.
     padded = np.zeros((n_columns, n_rows + 2), bool)
     padded[:, 1:-1] = mask.T

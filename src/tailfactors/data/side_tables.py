@@ -41,8 +41,8 @@ def read_holdings(path: FilePath, column: str | None = None, **options: Any) -> 
     notices: list[str] = []
     held = _numbers_by_asset(path, column, read_options(options), notices)
     heading, is_fraction = word(held.name), held.attrs["percent"]
-    if heading in vocabulary.SHARES:
-        raise DataError(f"{path}: {quoted(held.name)} counts shares: give weights or market values")
+    if heading in (*vocabulary.SHARES, *vocabulary.PRICE):
+        raise DataError(f"{path}: {quoted(held.name)} is not a size: give weights or market values")
     if held.index.has_duplicates:
         repeated = held.index[held.index.duplicated()].unique()
         notices.append(f"{path}: added up the several rows of {listing(repeated)}")
@@ -60,6 +60,8 @@ def read_holdings(path: FilePath, column: str | None = None, **options: Any) -> 
             )
         notices.append(f"{path}: the holdings were read as {reading}")
         held = held / capital
+    elif not is_fraction and net > 3:
+        notices.append(f"{path}: the weights sum to {net:.0%}; if they are percents, add % signs")
     notify(*notices)
     return held.rename("weight")
 
@@ -176,7 +178,7 @@ def _by_asset(
     file, *more = open_files(path, notices)
     if more:
         raise DataError(f"{path} holds several files: name one")
-    grids = read_grids(file, options.encoding)
+    grids = read_grids(file, options.encoding, notices)
     tables = [table for grid in grids if (table := undated_table(grid))]
     if not tables:
         raise DataError(f"{path} has no rows: each needs a ticker and a value")

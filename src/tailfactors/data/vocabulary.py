@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=2**17)
 def word(name: str) -> str:
     """Letters and digits only, in lower case, without accents or a unit in brackets."""
     bare = re.sub(r"(?<=\S)\s*[(\[][^()\[\]]{0,20}[)\]]\W*$", "", name[:100])
