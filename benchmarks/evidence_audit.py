@@ -9,6 +9,7 @@ import numpy as np
 
 from benchmarks.harness import NoMarketDataError
 from benchmarks.panels import BUCKETS, real, simulated
+from tailfactors.data.example import example_returns
 from tailfactors.data.screen import suspect_returns
 
 # What each error multiplies the price by, and for how many periods (0 is for good).
@@ -32,6 +33,7 @@ TICKS = {
 ERRORS = SPLITS | TICKS
 # Assets in the panel, errors planted in it, and trials for each source.
 SETTINGS = {"1 in 5 assets": (5, 1, 650), "1 in 500": (500, 1, 650), "39 in 500": (500, 39, 40)}
+SMALL = {"1 in 20 assets": (20, 1, 650)}
 
 
 def flagged(values):
@@ -75,11 +77,11 @@ def row(*cells):
     print("| " + " | ".join(cells) + " |")
 
 
-def recall_table(title, panels):
-    results = [trials(panels, *setting) for setting in SETTINGS.values()]
+def recall_table(title, panels, settings=SETTINGS):
+    results = [trials(panels, *setting) for setting in settings.values()]
     print(f"\n## {title}\n")
-    row("Error", *SETTINGS)
-    row(*["---"] * (len(SETTINGS) + 1))
+    row("Error", *settings)
+    row(*["---"] * (len(settings) + 1))
     groups = {name: [name] for name in ERRORS} | {"All splits": SPLITS, "All ticks": TICKS}
     for label, names in (groups | {"All": ERRORS}).items():
         shares = (np.concatenate([caught[name] for name in names]).mean() for caught, _ in results)
@@ -100,19 +102,27 @@ def student_table():
         row(str(freedom), *(f"{1e6 * count / draws.size:.1f}" for count in counts))
 
 
+def list_set_aside(title, panels):
+    print(f"\n## Set aside in {title}, with nothing planted\n")
+    for returns in panels:
+        for at, column in sorted(flagged(returns.to_numpy())):
+            name, day = returns.columns[column], returns.index[at]
+            print(f"- {name} {day:%Y-%m-%d} {returns.iat[at, column]:+.0%}")
+
+
 def main():
     recall_table("Simulated panel", [simulated(756, 500).to_numpy()])
     student_table()
+    stocks = example_returns("1990")[0]
+    list_set_aside("the 20 bundled stocks", [stocks])
+    windows = [stocks[start : start + 756].to_numpy() for start in range(0, len(stocks) - 755, 756)]
+    recall_table("20 bundled stocks, 1990-2022", windows, SMALL)
     try:
         buckets = [real(f"sp500/{bucket}") for bucket in BUCKETS]
     except NoMarketDataError as reason:
         print(f"\nskipped the real panels: {reason}")
         return
-    print("\n## Set aside in the S&P 500 panels, with nothing planted\n")
-    for returns in buckets:
-        for at, column in sorted(flagged(returns.to_numpy())):
-            name, day = returns.columns[column], returns.index[at]
-            print(f"- {name} {day:%Y-%m-%d} {returns.iat[at, column]:+.0%}")
+    list_set_aside("the S&P 500 panels", buckets)
     # JAVA's split is the one known error, and is not a false alarm.
     buckets[0] = buckets[0].drop(columns="JAVA")
     recall_table("S&P 500 panels, 2007-2018", [returns.to_numpy() for returns in buckets])

@@ -59,6 +59,12 @@ def test_real_moves_stay(path):
     assert cells(values) == []
 
 
+def test_a_stretch_of_prices_from_other_securities_is_set_aside():
+    values = clean()
+    values[100:108, 0] = [4.4, 2.9, -0.97, 12.3, -0.8, 0.6, -0.9, 6.0]
+    assert cells(values) == [(row, 0) for row in range(100, 108)]
+
+
 def test_a_crash_of_the_whole_market_stays():
     values = clean()
     values[100] -= 0.5

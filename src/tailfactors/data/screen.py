@@ -24,6 +24,7 @@ _SURE_SPIKE = np.log(3)
 # So is one that nearly doubles and comes back, unless the market or a panic explains it.
 _WIDE_SPIKE = np.log(1.8)
 _LONGEST_SPIKE = 10
+_SCRAMBLE_REACH = 20
 _NEIGHBOURS = np.r_[-30:0, 1:11]
 _USUAL_SCALE = 0.02
 _MARKET_SAMPLE = 48
@@ -62,6 +63,8 @@ def screen(values: Floats) -> tuple[Suspects, Suspects]:
     for first, second in zip(firsts.tolist(), seconds.tolist(), strict=True):
         found.setdefault(first, (SPIKE, f"reversed by {simple[second]:+.0%} straight after"))
         found[second] = (SPIKE, f"reverses {simple[first]:+.0%} just before")
+    for cell in _scrambled(rows + columns * (len(values) + _SCRAMBLE_REACH), sizes).tolist():
+        found.setdefault(cell, (SPIKE, "in a stretch where the price keeps leaping up and down"))
     for cell in np.flatnonzero(simple <= -1).tolist():
         later = values[rows[cell] + 1 :, columns[cell]]
         if simple[cell] < -1:
@@ -119,6 +122,20 @@ def _spikes(values: Floats, rows: Cells, columns: Cells, sizes: Floats) -> tuple
         stands_out &= ~is_shared & ~is_under_way
         pairs = pairs[stands_out | ((size >= _SURE_SPIKE) & (left_over <= 0.15 * size))]
     return pairs, pairs + 1
+
+
+def _scrambled(places: Cells, sizes: Floats) -> Cells:
+    """Large returns amid repeated triplings and collapses, as when two securities share a ticker.
+
+    There the errors are the local volatility, so none stands out. `places` ascend with time.
+    """
+    is_amid = np.ones(len(places), bool)
+    for leaps in (places[sizes >= _SURE_SPIKE], places[sizes <= -_SURE_SPIKE]):
+        if len(leaps) < 2:
+            return places[:0]
+        last = leaps.searchsorted(places + _SCRAMBLE_REACH, "right")
+        is_amid &= last - leaps.searchsorted(places - _SCRAMBLE_REACH) >= 2
+    return np.flatnonzero(is_amid & (np.abs(sizes) >= LEAST_JUMP))
 
 
 def _jumps(
