@@ -7,6 +7,8 @@ from .errors import SolverError as SolverError
 from .errors import TailFactorsError as TailFactorsError
 from .errors import TailFactorsWarning as TailFactorsWarning
 from .factors.fit import fit as fit
+from .factors.gerber import gerber_correlation as gerber_correlation
+from .factors.gerber import gerber_covariance as gerber_covariance
 from .factors.model import FactorModel as FactorModel
 from .portfolio.closed_form import combined as combined
 from .portfolio.closed_form import fat_tailed as fat_tailed
@@ -17,4 +19,8 @@ from .portfolio.summary import exposure as exposure
 from .portfolio.summary import in_sample_returns as in_sample_returns
 from .portfolio.summary import in_sample_summary as in_sample_summary
 from .report.build import build_report as build_report
+from .report.fat_tailed_study import fat_tailed_report as fat_tailed_report
+from .report.non_normal_pca_study import non_normal_pca_report as non_normal_pca_report
 from .report.page import Report as Report
+from .studies.fat_tailed import fat_tailed_study as fat_tailed_study
+from .studies.non_normal_pca import non_normal_pca_study as non_normal_pca_study

@@ -13,6 +13,7 @@ _COMMANDS = {
     "report": "Write an HTML report on factors, portfolios and risk.",
     "demo": "Write the report for 20 bundled US stocks.",
     "weights": "Build a portfolio and write its weights.",
+    "study": "Run either paper's experiment on your own data.",
 }
 
 

@@ -15,7 +15,7 @@ def gerber_correlation(
     """How often each pair makes large moves together, less how often apart: from −1 to 1.
 
     It is smaller than Pearson's correlation: normal returns correlated at 0.5 score 0.30.
-    A period that an asset lacks counts as one in which it did not move.
+    In a gap, an asset counts as moving as often as the other assets' moves that period imply.
 
     Args:
         returns: periods × assets, NaN where an asset is not trading.
@@ -52,6 +52,12 @@ def _statistic(
     if len(frame) < 2:
         raise DataError("the Gerber statistic needs at least 2 periods of returns: widen the dates")
     matrix, volatilities = gerber_statistic(frame.to_numpy(), threshold, variant, center)
+    gappy = np.isnan(frame.to_numpy().sum(axis=0)) & (volatilities > 0)
+    if gappy.any():
+        notify(
+            "In their gaps, these count as making the moves that the other assets imply: "
+            f"{listing(frame.columns[gappy])}."
+        )
     if not volatilities.all():
         notify(
             "Constant or empty, so given no variance and no co-movement: "

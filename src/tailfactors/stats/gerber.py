@@ -3,7 +3,6 @@
 from typing import Literal, get_args
 
 import numpy as np
-from numpy.typing import NDArray
 
 from tailfactors.errors import DataError, require_between, require_choice
 from tailfactors.stats.arrays import Floats, Mask
@@ -14,14 +13,15 @@ Variant = Literal["either", "geometric", "both"]
 
 # The result alone takes 3.2 GB here.
 MOST_ASSETS = 20_000
-# float32 counts exactly up to here.
-MOST_PERIODS = 2**23
 # A volatility this small beside the mean is rounding error.
 _CONSTANT = 1e-12
+# Expected moves are multiples of 1/_GRAIN, so that sums of their products are exact too.
+_GRAIN = 32
+_EXACT_IN_FLOAT32 = 2**23
+# A short history's slope is shrunk as if by this many periods without a link.
+_PRIOR_PERIODS = 5
 _CACHE_CELLS = 2**16
-_TILE = 512
-
-Moves = NDArray[np.float32]
+_TILE = 1024
 
 
 def gerber_matrix(
@@ -38,28 +38,35 @@ def gerber_statistic(
     require_between("threshold", threshold, 0, float("inf"), "it is in standard deviations")
     require_choice("variant", variant, get_args(Variant))
     n_periods, n_assets = values.shape
-    if n_assets > MOST_ASSETS or n_periods > MOST_PERIODS:
+    if n_assets > MOST_ASSETS:
         raise DataError(
-            f"{n_periods:,} periods of {n_assets:,} assets are past the Gerber matrix's limit of "
-            f"{MOST_PERIODS:,} periods and {MOST_ASSETS:,} assets: pass fewer"
+            f"{n_assets:,} assets are past the Gerber matrix's limit of {MOST_ASSETS:,}: pass fewer"
         )
-    moves, volatilities, _ = _large_moves(values, threshold, center)
+    moves, volatilities, has_gaps = _large_moves(values, threshold, center)
+    if n_periods * (_GRAIN**2 if has_gaps else 1) > _EXACT_IN_FLOAT32:
+        moves = moves.astype(float)
     with threads_for(n_periods * n_assets**2):
-        matrix = _ratios(moves, variant)
+        sizes = np.abs(moves)
+        if has_gaps:
+            _expect_in_gaps(moves, sizes, np.isnan(values.T), volatilities > 0)
+        matrix = _ratios(moves, sizes, variant)
     np.fill_diagonal(matrix, 1)
     return matrix, volatilities
 
 
-def _large_moves(values: Floats, threshold: float, center: bool) -> tuple[Moves, Floats, bool]:
+def _strips(n_assets: int, n_periods: int) -> list[slice]:
+    step = max(8, _CACHE_CELLS // n_periods)
+    return [slice(first, first + step) for first in range(0, n_assets, step)]
+
+
+def _large_moves(values: Floats, threshold: float, center: bool) -> tuple[Floats, Floats, bool]:
     """Assets × periods of +1, −1 and 0; the volatilities; and whether there were gaps."""
     n_periods, n_assets = values.shape
     moves = np.empty((n_assets, n_periods), np.float32)
     volatilities = np.empty(n_assets)
     has_gaps = False
-    step = max(8, _CACHE_CELLS // n_periods)
-    for first in range(0, n_assets, step):
-        chosen = slice(first, first + step)
-        block = np.ascontiguousarray(values.T[chosen], float)
+    for strip in _strips(n_assets, n_periods):
+        block = np.ascontiguousarray(values.T[strip], float)
         means, counts = block.mean(axis=1), n_periods
         missing: Mask | None = None
         if np.isnan(means).any():
@@ -72,16 +79,66 @@ def _large_moves(values: Floats, threshold: float, center: bool) -> tuple[Moves,
             centred[missing] = 0
         spread = np.sqrt(np.vecdot(centred, centred) / counts)
         spread[spread <= _CONSTANT * np.abs(means)] = 0
-        volatilities[chosen] = spread
+        volatilities[strip] = spread
         limit = np.where(spread > 0, threshold * spread, np.inf)[:, None]
         judged = centred if center else block
-        moves[chosen] = (judged >= limit).view(np.int8) - (judged <= -limit).view(np.int8)
+        moves[strip] = (judged >= limit).view(np.int8) - (judged <= -limit).view(np.int8)
     return moves, volatilities, has_gaps
 
 
-def _ratios(moves: Moves, variant: Variant) -> Floats:
+def _expect_in_gaps(moves: Floats, sizes: Floats, missing: Mask, varies: Mask) -> None:
+    """In each gap, put the move and the chance of a move that the other assets imply.
+
+    Counting only shared periods can break semidefiniteness, and counting a gap as calm makes a
+    late listing look like a diversifier. These expectations are the counts of many imagined
+    complete panels laid end to end, so they keep what holds for a complete one.
+    """
+    present = (~missing & varies[:, None]).astype(moves.dtype)
+    gappy = np.flatnonzero(missing.any(axis=1) & varies)
+    direction = _Breadth(moves, present, _sides(moves))
+    activity = _Breadth(sizes, present, np.ones(len(moves), moves.dtype))
+    for strip in _strips(len(gappy), moves.shape[1]):
+        assets = gappy[strip]
+        move = np.rint(np.clip(direction.predict(assets), -1, 1) * _GRAIN) / _GRAIN
+        size = np.rint(np.clip(activity.predict(assets), np.abs(move), 1) * _GRAIN) / _GRAIN
+        moves[assets] += move * missing[assets]
+        sizes[assets] += size * missing[assets]
+
+
+def _sides(moves: Floats) -> Floats:
+    """How far each asset moves with or against the rest: about the leading eigenvector."""
+    sides = np.ones(len(moves), moves.dtype)
+    # The busiest period breaks the tie where half of the assets mirror the other half.
+    sides += moves[:, np.einsum("nt,nt->t", moves, moves).argmax()] / 2
+    for _ in range(8):
+        sides = moves @ (sides @ moves)
+        sides /= max(np.abs(sides).max(), 1)
+    return sides
+
+
+class _Breadth:
+    """Predicts an asset's value from the weighted mean of the other assets in that period."""
+
+    def __init__(self, values: Floats, present: Floats, weights: Floats) -> None:
+        self._values, self._present, self._weights = values, present, weights[:, None]
+        self._total, self._mass = weights @ values, np.abs(weights) @ present
+
+    def predict(self, assets: np.ndarray) -> Floats:
+        own, present, weights = self._values[assets], self._present[assets], self._weights[assets]
+        mass = self._mass - np.abs(weights) * present
+        has_others = mass > 1e-3
+        others = (self._total - weights * own) / np.maximum(mass, 1e-3)
+        shared = present * has_others
+        counts = np.maximum(shared.sum(axis=1), 1)
+        others -= (np.vecdot(others, shared) / counts)[:, None]
+        others *= has_others
+        spread = np.vecdot(others * shared, others) * (1 + _PRIOR_PERIODS / counts)
+        slopes = np.vecdot(own, others) / np.maximum(spread, 1e-3)
+        return (own.sum(axis=1) / present.sum(axis=1))[:, None] + slopes[:, None] * others
+
+
+def _ratios(moves: Floats, sizes: Floats, variant: Variant) -> Floats:
     n_assets = len(moves)
-    sizes = np.abs(moves)
     counts = np.maximum(sizes.sum(axis=1), 1)
     inverse_roots = 1 / np.sqrt(counts, dtype=float)
     matrix = np.empty((n_assets, n_assets))

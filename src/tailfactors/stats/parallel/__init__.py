@@ -18,8 +18,8 @@ Task = TypeVar("Task")
 Result = TypeVar("Result")
 
 MOST_WORKERS = 512
-# A new process needs about a second to import its libraries, so less work than this stays here.
-_WORTH_SHARING_SECONDS = 1.5
+# A new process needs up to a second to import its libraries, so less work than this stays here.
+_WORTH_SHARING_SECONDS = 1.0
 
 
 def parallel_map(
