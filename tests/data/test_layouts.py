@@ -7,6 +7,7 @@ import zipfile
 import numpy as np
 import openpyxl
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 from tailfactors.data.read import read_panel
@@ -199,6 +200,16 @@ def test_a_file_for_each_asset_as_a_list_a_folder_or_an_archive(prices, tmp_path
         assert_reads(source, {"A": A, "B": B})
     notices = " ".join(read_panel(folder).notices)
     assert all(name in notices for name in ("EMPTY.csv", "GONE.csv", "logo.png"))
+
+
+@pytest.mark.parametrize("suffix", [".gz", ".bz2", ".xz", ".zip", ".zst"])
+def test_each_packing(suffix, prices, tmp_path):
+    path = tmp_path / f"prices.tsv{suffix}"
+    if suffix == ".zst":
+        path.write_bytes(pa.compress(prices.to_csv(sep="\t").encode(), "zstd", asbytes=True))
+    else:
+        prices.to_csv(path, sep="\t")
+    assert_reads(path, {"A": A, "B": B})
 
 
 def test_files_that_share_a_column_name_are_named_by_file(prices, tmp_path):

@@ -11,12 +11,10 @@ from tailfactors.data.calendar import period_label
 from tailfactors.data.duplicates import near_duplicates
 from tailfactors.data.frames import as_returns
 from tailfactors.data.read import Panel
-from tailfactors.data.runs import runs
+from tailfactors.data.runs import STALE_RUN, runs
 from tailfactors.data.screen import IMPOSSIBLE, SPIKE, SPLIT, Suspects, screen
 from tailfactors.errors import counted
 
-# This many unchanged prices in a row are a halt that the vendor filled in, not a calm market.
-STALE_RUN = 10
 # The kinds of finding, most harmful first.
 KINDS = (
     SPLIT,

@@ -17,6 +17,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 import pyarrow.parquet
 from charset_normalizer import from_bytes
@@ -263,15 +264,25 @@ def _check_workbook(file: File) -> None:
 def _parquet_grid(file: File) -> Grid:
     try:
         parquet = pyarrow.parquet.ParquetFile(pa.BufferReader(file.content))
-        require_shape(file.place, parquet.metadata.num_rows, parquet.metadata.num_columns)
-        cells = parquet.read()
-        layout = cells.schema.pandas_metadata or {}
+        facts = parquet.metadata
+        require_shape(file.place, facts.num_rows, facts.num_columns)
+        size = sum(facts.row_group(group).total_byte_size for group in range(facts.num_row_groups))
+        require_within(file.place, size, "unpacked bytes")
+        cells, header = _as_pandas_meant(parquet.read())
+        cells.validate(full=True)
+        for column in cells.columns:
+            if pa.types.is_timestamp(column.type) or pa.types.is_date(column.type):
+                pc.min_max(column).as_py()  # Raises if a date is beyond the calendar.
     except DataError:
         raise
-    except (pa.ArrowException, OSError, ValueError) as error:
+    except (pa.ArrowException, OSError, ValueError, LookupError, TypeError, OverflowError) as error:
         raise DataError(f"{file.place} is not a whole Parquet file: export it again") from error
-    # pandas stores its index last, and a header of several rows as the text of tuples.
-    names = cells.column_names
+    return Grid(file.place, file.stem, cells, header=header)
+
+
+def _as_pandas_meant(cells: pa.Table) -> tuple[pa.Table, list[list[str]]]:
+    """pandas stores its index last, periods as counts, and a header of several rows as tuples."""
+    layout, names = cells.schema.pandas_metadata or {}, cells.column_names
     for column in layout.get("columns", ()):
         if period := re.fullmatch(r"period\[(.+)\]", column["numpy_type"]):
             position = names.index(column["field_name"])
@@ -282,11 +293,13 @@ def _parquet_grid(file: File) -> Grid:
     order = sorted(range(len(names)), key=lambda position: names[position] not in index)
     depth = max(len(layout.get("column_indexes", ())), 1)
     header = zip(*(_levels(names[position], depth) for position in order), strict=True)
-    return Grid(file.place, file.stem, cells.select(order), header=[list(row) for row in header])
+    return cells.select(order), [list(row) for row in header]
 
 
 def _levels(name: str, depth: int) -> list[str]:
     levels: Any = [""] * (depth - 1) + [re.sub(r"^__index_level_\d+__$", "", name)]
-    if depth > 1 and re.fullmatch(rf"\((?:(?:'[^'\\]*'|\"[^\"\\]*\"),? ?){{{depth}}}\)", name):
+    if depth > 1 and re.fullmatch(
+        rf"\((?:(?:'[^'\\\n]*'|\"[^\"\\\n]*\")(?:, |\)$)){{{depth}}}", name
+    ):
         levels = ast.literal_eval(name)
     return [label(level) for level in levels]

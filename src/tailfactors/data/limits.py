@@ -1,4 +1,4 @@
-"""The largest input that is read. Each is checked before the memory is asked for."""
+"""The largest input that is read."""
 
 from tailfactors.errors import DataError
 

@@ -78,8 +78,8 @@ def read_numbers(
             column = table.columns[positions[slot]]
             plain = None if is_in_doubt and _is_string_type(column.type) else _plain(column)
             if plain is None and not is_in_doubt:
-                is_mark = pc.is_in(column, pa.array(_COMMON_MARKS))
-                plain = _plain(pc.if_else(is_mark, None, column.cast(pa.string())))
+                text = column.cast(pa.string())
+                plain = _plain(pc.if_else(pc.is_in(text, pa.array(_COMMON_MARKS)), None, text))
             if plain is None:
                 is_complete = False
             else:

@@ -5,6 +5,9 @@ from numpy.typing import NDArray
 
 Positions = NDArray[np.intp]
 
+# This many unchanged prices in a row are a halt that the vendor filled in, not a calm market.
+STALE_RUN = 10
+
 
 def runs(mask: NDArray[np.bool_]) -> tuple[Positions, Positions, Positions]:
     """The column, the first row and the row after the last, of each run of True."""
