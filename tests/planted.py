@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 from scipy.optimize import linear_sum_assignment
+from scipy.signal import lfilter
 
 
 @dataclass
@@ -41,3 +42,20 @@ def matched_correlations(left, right):
     left, right = np.asarray(left), np.asarray(right)
     correlations = np.abs(np.corrcoef(left.T, right.T)[: left.shape[1], left.shape[1] :])
     return correlations[linear_sum_assignment(-correlations)]
+
+
+def clustered(rng, shape, tail=4.0):
+    """Student t noise whose volatility moves slowly, separately in each column."""
+    levels = lfilter([1], [1, -0.97], 0.1 * rng.standard_normal(shape), axis=0)
+    return np.exp(levels) * rng.standard_t(tail, shape)
+
+
+def hard_panel(n_periods, n_assets, n_factors, seed):
+    """Factors under fat-tailed noise of unequal size, with its own and shared volatility."""
+    rng = np.random.default_rng(seed)
+    noise = clustered(rng, (n_periods, n_assets)) * rng.uniform(0.5, 1.5, n_assets)
+    loadings = rng.standard_normal((n_factors, n_assets))
+    loadings[:1] = rng.uniform(1, 2, n_assets)
+    shared = np.exp(lfilter([1], [1, -0.98], 0.08 * rng.standard_normal(n_periods)))
+    values = rng.standard_t(5, (n_periods, n_factors)) @ loadings + noise
+    return pd.DataFrame(0.003 * values * shared[:, None] * rng.lognormal(0, 0.4, n_assets))

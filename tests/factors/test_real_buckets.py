@@ -40,7 +40,9 @@ def log_cosh_distance(sources):
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 @pytest.mark.parametrize("scaling", ["volatility", "none"])
 def test_the_optimum_matches_the_best_of_twenty_fastica_seeds(returns, scaling):
-    white = standardise(tail.fit(returns, n_factors=10, scaling=scaling).factor_returns.to_numpy())
+    white = standardise(
+        tail.fit(returns, n_factors=10, scaling=scaling, stabilise=False).factor_returns.to_numpy()
+    )
     peer = max(
         log_cosh_distance(
             FastICA(whiten=False, random_state=seed, tol=1e-8, max_iter=500).fit_transform(white)

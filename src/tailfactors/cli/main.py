@@ -1,5 +1,6 @@
 """The command's entry point. Each subcommand is imported only when it runs."""
 
+import io
 import os
 import sys
 import warnings
@@ -12,6 +13,7 @@ from tailfactors.errors import TailFactorsError, TailFactorsWarning
 _COMMANDS = {
     "report": "Write an HTML report on factors, portfolios and risk.",
     "demo": "Write the report for 20 bundled US stocks.",
+    "check": "List likely errors in the data.",
     "weights": "Build a portfolio and write its weights.",
     "study": "Run either paper's experiment on your own data.",
 }
@@ -50,6 +52,8 @@ def run(arguments: Sequence[str]) -> int:
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         sys.exit(run(sys.argv[1:]))
     except BrokenPipeError:

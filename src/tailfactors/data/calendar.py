@@ -13,20 +13,23 @@ def periods_per_year(index: pd.Index) -> float:
     """Periods per year from the dates; rows without dates count as trading days."""
     if not isinstance(index, pd.DatetimeIndex) or len(index) < 2:
         return float(TRADING_DAYS)
-    stamps = index.tz_localize(None).to_numpy()
+    stamps = (index.tz_localize(None) if index.tz else index).to_numpy()
     gaps = np.diff(stamps) / np.timedelta64(1, "D")
-    spacing = float(np.median(gaps))
+    spacing = float(np.sort(gaps)[len(gaps) // 2])
     if spacing > 4:
-        for days, count in _COARSE:
-            if abs(spacing / days - 1) < 0.1:
+        for usual, count in _COARSE:
+            if abs(spacing / usual - 1) < 0.1:
                 return float(count)
     counted = _DAYS_PER_YEAR / float(gaps.mean())
     if spacing > 1.1 and not (len(gaps) < 5 and spacing <= 4):
         return counted
-    days, rows_per_day = np.unique(stamps.astype("datetime64[D]"), return_counts=True)
+    days, rows_per_day = stamps.astype("datetime64[D]"), 1.0
+    if spacing < 0.9:
+        days, rows = np.unique(days, return_counts=True)
+        rows_per_day = float(np.median(rows))
     # Markets that never close, such as crypto, trade on about two days in seven more.
     open_all_week = len(days) >= 7 and np.mean(np.is_busday(days)) < 0.76
-    return (365.0 if open_all_week else TRADING_DAYS) * float(np.median(rows_per_day))
+    return (365.0 if open_all_week else TRADING_DAYS) * rows_per_day
 
 
 def period_label(period: object) -> str:

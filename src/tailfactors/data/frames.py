@@ -58,16 +58,17 @@ def as_returns(data: Table) -> pd.DataFrame:
         raise DataError(f"asset {listing(repeated)} appears twice: keep one column for each")
     frame = _in_time_order(_as_numbers(frame, "returns"))
     values = frame.to_numpy()
-    lowest, highest = np.fmin.reduce(values), np.fmax.reduce(values)
-    if np.isinf(lowest).any() or np.isinf(highest).any():
+    if np.isinf(values).any():
         row, column = np.argwhere(np.isinf(values))[0]
         raise DataError(
             f"{frame.columns[column]} is infinite on {period_label(frame.index[row])}, as after a "
             "price of zero: set it to NaN, or pass the prices to read_returns"
         )
-    never_fall = (lowest > 0) & (highest > lowest)
-    if never_fall.any():
-        _refuse_prices(frame.loc[:, never_fall], frame.shape[1])
+    doubtful = np.flatnonzero(~(values[-32:] <= 0).any(axis=0))
+    lowest, highest = np.fmin.reduce(values[:, doubtful]), np.fmax.reduce(values[:, doubtful])
+    never_fall = doubtful[(lowest > 0) & (highest > lowest)]
+    if len(never_fall):
+        _refuse_prices(frame.iloc[:, never_fall], frame.shape[1])
     return frame
 
 
@@ -156,3 +157,20 @@ def as_series(data: ByAsset, assets: pd.Index, name: str) -> pd.Series:
     if frame.shape[1] != 1:
         raise DataError(f"{name} must be one number for each asset, not {frame.shape[1]} columns")
     return frame.iloc[:, 0]
+
+
+def as_matrix(data: Table, assets: pd.Index, needed: np.ndarray, name: str) -> np.ndarray:
+    """The `needed` assets' block of a symmetric table that is labelled by asset on both sides."""
+    frame = as_frame(data, name)
+    wanted = assets[needed]
+    if not (frame.index.is_unique and frame.columns.is_unique):
+        raise DataError(f"{name} repeats an asset: keep one row and one column for each")
+    lacking = wanted.difference(frame.index.intersection(frame.columns))
+    if len(lacking):
+        raise DataError(f"{name} lacks {listing(lacking)}: label its rows and columns by asset")
+    values = _as_numbers(frame.loc[wanted, wanted], name).to_numpy()
+    if not np.isfinite(values).all():
+        raise DataError(f"{name} has blank or infinite entries: fill them or drop those assets")
+    if np.abs(values - values.T).max() > 1e-6 * np.abs(values).max():
+        raise DataError(f"{name} is not symmetric: pass a covariance or correlation matrix")
+    return values

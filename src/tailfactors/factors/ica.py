@@ -1,30 +1,25 @@
-"""Rotate white data to be as far from Gaussian as it can be.
+"""Search for the rotation of white factors that makes them most nearly independent."""
 
-The objective is FastICA's: the sum over components of |E G(y) − E G(normal)|. It has many
-local optima on stock returns, so many starts climb side by side as one stack of matrices.
-Each step is a Newton step on every pair's rotation angle, with momentum, and is kept only if it
-does not lower the objective; unlike the fixed-point iteration, this cannot cycle.
-"""
-
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 
+from tailfactors.factors.climb import TOLERANCE, Summits, climb
+from tailfactors.factors.contrasts import Contrast, Term
 from tailfactors.stats.arrays import Floats
+from tailfactors.stats.eigen import nearest_orthogonal, symmetric_power
 
-Contrast = Literal["logcosh", "kurtosis"]
 Scheme = Literal["symmetric", "deflation"]
 
-# Radians that any pair of components would still turn.
-TOLERANCE = 1e-3
-_MOMENTUM = 0.8
-# Single precision cannot see a smaller change in the objective.
-_ROUNDING = 3e-7
-# Starts are evaluated in groups of about this many cells, which stay in the processor's cache.
-_GROUP_CELLS = 2**16
-_GAUSSIAN_LOG_COSH = 0.374567207491438
+# Plain ICA has many local optima on stock returns; the stabilised objective has few.
+PLAIN_STARTS, STABILISED_STARTS = 48, 8
+_GROUPING_WEIGHT = 2.0
+# Loadings can be sharply grouped and still not be the sources', so they must be the more
+# precise guide by this much, in squared radians, before they get a say.
+_GROUPING_HANDICAP = 0.03
+_PILOT_TOLERANCE, _PILOT_ITERATIONS = 0.01, 60
 
 
 @dataclass(frozen=True)
@@ -38,38 +33,90 @@ class Convergence:
     starts_at_best: int
 
 
-def _log_cosh(sources: Floats) -> tuple[Floats, Floats, Floats]:
-    slope = np.tanh(sources)
-    level = np.abs(sources) - np.log(1 + np.abs(slope))
-    return level.mean(axis=-1) - _GAUSSIAN_LOG_COSH, slope, 1 - np.square(slope)
+def returns_term(white: Floats, contrast: Contrast = "logcosh", counted: int | None = None) -> Term:
+    """Rewards factors whose large moves come at different times."""
+    return Term(np.ascontiguousarray(white.mT, np.float32), contrast, counted=counted)
 
 
-def _kurtosis(sources: Floats) -> tuple[Floats, Floats, Floats]:
-    squares = np.square(sources)
-    return np.square(squares).mean(axis=-1) / 4 - 0.75, squares * sources, 3 * squares
+def grouping_term(loadings: Floats) -> Term:
+    """Rewards factors that each move a distinct group of assets, as sectors do."""
+    evened = symmetric_power(loadings.mT @ loadings / loadings.shape[-2], -0.5) @ loadings.mT
+    return Term(evened.astype(np.float32), weight=_GROUPING_WEIGHT, peaked_only=True)
 
 
-# Each gives a component's distance from Gaussian, and G′ and G″ at every point.
-_CONTRASTS = {"logcosh": _log_cosh, "kurtosis": _kurtosis}
-Survey = Callable[[Floats], tuple[Floats, Floats, Floats]]
+def needs_stabilising(returns: Term, grouping: Term) -> bool:
+    """Whether the loadings pin the rotation down clearly better than the returns do."""
+
+    def error(term: Term) -> float:
+        pilot = climb([term], informed_start(term)[None], _PILOT_ITERATIONS, _PILOT_TOLERANCE)
+        return term.error(pilot.rotations[0])
+
+    spare = error(returns) - _GROUPING_HANDICAP
+    return spare > 0 and spare > error(grouping)
 
 
-def independent_rotation(
-    white: Floats, contrast: Contrast, scheme: Scheme, n_starts: int, seed: int, max_iterations: int
+def informed_start(term: Term) -> Floats:
+    """The axes along which the largest observations lie, the most extreme first."""
+    weighted = term.data * np.square(term.data).sum(axis=-2, keepdims=True)
+    return np.linalg.eigh(weighted @ term.data.mT)[1].mT[..., ::-1, :]
+
+
+def best_rotation(
+    terms: Sequence[Term],
+    n_starts: int,
+    rng: np.random.Generator,
+    max_iterations: int,
+    first: Floats | None = None,
 ) -> tuple[Floats, Convergence]:
-    """The orthogonal matrix whose columns turn `white` (periods × factors) into its ICs."""
-    size = white.shape[1]
-    rng = np.random.default_rng(seed)
-    rotation = np.eye(size)
-    endings = [Convergence(True, 0, 0.0, n_starts, n_starts)]
-    for done in range(min(size - 1, 1 if scheme == "symmetric" else size)):
-        free = size - done
-        data = np.ascontiguousarray((white @ rotation[:, done:]).T, np.float32)
-        starts = np.linalg.qr(rng.standard_normal((n_starts, free, free)))[0].astype(np.float32)
-        survey = _surveyor(data, contrast, free if scheme == "symmetric" else 1)
-        best, ending = _climb(survey, starts, max_iterations)
-        left, _, right = np.linalg.svd(best.astype(float))
-        rotation[:, done:] = rotation[:, done:] @ (left @ right).T
+    """The orthogonal matrix whose columns are the best components found.
+
+    The first start is not random. Of many starts, the later ones redraw only part of the best
+    solution so far, which finds a narrow optimum far more often than starting afresh.
+    """
+    size = terms[0].data.shape[0]
+    starts = (informed_start(terms[-1]) if first is None else first.T)[None]
+    hops = n_starts // 3 if n_starts >= 12 and size > 4 and not terms[0].counted else 0
+    if n_starts > 1:
+        starts = np.concatenate([starts, _random_rotations(n_starts - 1 - 2 * hops, size, rng)])
+    rounds = [climb(terms, starts, max_iterations)]
+    for _ in range(2 if hops else 0):
+        best, index = _highest(rounds)
+        rounds.append(
+            climb(terms, _partly_redrawn(best.rotations[index], hops, rng), max_iterations)
+        )
+    best, index = _highest(rounds)
+    height, angle = best.heights[index], float(best.angles[index])
+    at_best = sum(int(np.sum(ends.heights >= height - 1e-4 * abs(height))) for ends in rounds)
+    ending = Convergence(angle < TOLERANCE, int(best.iterations[index]), angle, n_starts, at_best)
+    return nearest_orthogonal(best.rotations[index].T.astype(float)), ending
+
+
+def _highest(rounds: list[Summits]) -> tuple[Summits, int]:
+    best = max(rounds, key=lambda ends: float(ends.heights.max()))
+    return best, int(best.heights.argmax())
+
+
+def _random_rotations(count: int, size: int, rng: np.random.Generator) -> Floats:
+    return np.linalg.qr(rng.standard_normal((count, size, size)))[0]
+
+
+def _partly_redrawn(rotation: Floats, count: int, rng: np.random.Generator) -> Floats:
+    redrawn = (3 * len(rotation) + 2) // 5
+    shuffled = rotation[rng.permuted(np.tile(np.arange(len(rotation)), (count, 1)), axis=1)]
+    shuffled[:, :redrawn] = _random_rotations(count, redrawn, rng) @ shuffled[:, :redrawn]
+    return shuffled
+
+
+def one_at_a_time(
+    white: Floats, contrast: Contrast, n_starts: int, rng: np.random.Generator, max_iterations: int
+) -> tuple[Floats, Convergence]:
+    """Find the least Gaussian component, then the least Gaussian of what is left, and so on."""
+    rotation = np.eye(white.shape[1])
+    endings = []
+    for done in range(max(white.shape[1] - 1, 1)):
+        term = returns_term(white @ rotation[:, done:], contrast, counted=1)
+        turn, ending = best_rotation([term], n_starts, rng, max_iterations)
+        rotation[:, done:] = rotation[:, done:] @ turn
         endings.append(ending)
     return rotation, Convergence(
         all(ending.converged for ending in endings),
@@ -78,76 +125,3 @@ def independent_rotation(
         n_starts,
         min(ending.starts_at_best for ending in endings),
     )
-
-
-def _surveyor(data: Floats, contrast: Contrast, counted: int) -> Survey:
-    """A function from rotations to the objective of their first `counted` rows, its gradient
-    in each pair's angle, and the Newton step."""
-    size, n_periods = data.shape
-    group = max(1, _GROUP_CELLS // data.size)
-
-    def survey_group(rotations: Floats) -> tuple[Floats, Floats, Floats]:
-        sources = rotations @ data
-        distance, slope, bend = _CONTRASTS[contrast](sources[:, :counted])
-        sign = np.copysign(np.float32(1 / n_periods), distance)[..., None]
-        gradient, curvature, independent = np.zeros((3, *rotations.shape), np.float32)
-        gradient[:, :counted] = sign * (slope @ sources.mT)
-        own = gradient.diagonal(axis1=1, axis2=2)[:, :counted, None]
-        curvature[:, :counted] = own - sign * (bend @ np.square(sources).mT)
-        # What the curvature would be for independent components: a floor where it is not concave.
-        independent[:, :counted] = np.abs(own - sign * bend.sum(axis=-1, keepdims=True))
-        floor = (independent + independent.mT + 1e-3) / 2
-        gradient = gradient - gradient.mT
-        step = gradient / np.maximum(curvature + curvature.mT, floor)
-        return np.abs(distance).sum(axis=-1), gradient, step
-
-    def survey(rotations: Floats) -> tuple[Floats, Floats, Floats]:
-        if len(rotations) <= group:
-            return survey_group(rotations)
-        parts = [survey_group(rotations[i : i + group]) for i in range(0, len(rotations), group)]
-        objective, gradient, step = (np.concatenate(part) for part in zip(*parts, strict=True))
-        return objective, gradient, step
-
-    return survey
-
-
-def _climb(survey: Survey, rotations: Floats, max_iterations: int) -> tuple[Floats, Convergence]:
-    """Take every start to its local optimum, and return the highest."""
-    n_starts, size, _ = rotations.shape
-    identity = np.eye(size, dtype=np.float32)
-    heights, _, steps = survey(rotations)
-    drift = np.zeros_like(rotations)
-    stride = np.ones((n_starts, 1, 1), np.float32)
-    finished: list[tuple[float, int, float, Floats]] = []
-    for iteration in range(max_iterations + 1):
-        angles = np.abs(steps).max(axis=(1, 2))
-        done = (angles < TOLERANCE) | (iteration == max_iterations)
-        if done.any():
-            finished += [
-                (heights[i], iteration, angles[i], rotations[i]) for i in done.nonzero()[0]
-            ]
-            if done.all():
-                break
-            rotations, heights, steps, drift, stride = (
-                state[~done] for state in (rotations, heights, steps, drift, stride)
-            )
-        move = stride * steps + drift
-        # The Cayley transform keeps each matrix orthogonal.
-        trials = 2 * np.linalg.solve(identity - move / 2, rotations) - rotations
-        new_heights, gradients, new_steps = survey(trials)
-        rose = new_heights >= heights - _ROUNDING * (size + 10 * heights)
-        onward = rose & (np.einsum("sij,sij->s", gradients, move) > 0)
-        if rose.all():
-            rotations, heights, steps = trials, new_heights, new_steps
-            stride = np.minimum(stride * 1.25, 1)
-        else:
-            had_drift = drift.any(axis=(1, 2))
-            rotations[rose], heights[rose] = trials[rose], new_heights[rose]
-            steps[rose] = new_steps[rose]
-            stride[rose] = np.minimum(stride[rose] * 1.25, 1)
-            stride[~rose & ~had_drift] /= 2
-        drift = _MOMENTUM * move * onward[:, None, None]
-
-    height, iterations, angle, best = max(finished, key=lambda ending: ending[0])
-    at_best = sum(bool(other[0] > height - 1e-4 * height) for other in finished)
-    return best, Convergence(bool(angle < TOLERANCE), iterations, float(angle), n_starts, at_best)

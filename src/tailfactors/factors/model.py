@@ -1,19 +1,32 @@
 """The one value that every way of fitting makes, and everything above reads."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from tailfactors.data.calendar import period_label
-from tailfactors.errors import counted
+from tailfactors.data.frames import Table
+from tailfactors.errors import DataError, OptionError, counted, notify
+from tailfactors.factors.count import FactorCount
+from tailfactors.factors.dynamics import Dynamics, fit_dynamics
 from tailfactors.factors.ica import Convergence
-from tailfactors.factors.settings import Settings
+from tailfactors.factors.regression import portfolio_returns
+from tailfactors.factors.rotation import Rotation
+from tailfactors.factors.settings import Cells, Settings, kept_cells
+from tailfactors.factors.tracking import Tracking
+from tailfactors.factors.universe import NOT_TRADING, describe_left_out, stopped_trading
+from tailfactors.factors.updating import later_rows
+from tailfactors.factors.usable import ignored_cells
 from tailfactors.stats import moments
 from tailfactors.stats.arrays import Floats, Mask
-from tailfactors.stats.eigen import covariance
+from tailfactors.stats.eigen import covariance, symmetric_power
 from tailfactors.stats.gaps import Gappy
+
+MOST_IN_MATRIX = 25_000
+# Periods of history that the screen sees before the new ones.
+_CONTEXT = 250
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -40,9 +53,16 @@ class FactorModel:
     left_out: pd.Series
     """The reason for each asset that gets no weight."""
     settings: Settings
-    convergence: Convergence | None
+    data_notices: tuple[str, ...]
+    rotation: Rotation
+    convergence: Convergence | None = None
     """How the search for independent components ended; None where there was no search."""
-    notices: tuple[str, ...]
+    selection: FactorCount | None = None
+    """Why this many factors, where the number was left to the data."""
+    tracking: Tracking | None = None
+    """How the factors relate to those of the `previous` model, if one was given."""
+    origin: "FactorModel | None" = None
+    """The model as it was fitted, if this one has been updated since."""
 
     def __post_init__(self) -> None:
         n_periods, n_assets = self.returns.shape
@@ -79,6 +99,32 @@ class FactorModel:
     def converged(self) -> bool:
         return self.convergence is None or self.convergence.converged
 
+    @property
+    def notices(self) -> tuple[str, ...]:
+        """Everything that the user should know about this fit."""
+        notices = [*self.data_notices, *(self.tracking.notices() if self.tracking else ())]
+        if not self.n_factors:
+            notices.append(
+                "No factor stands clear of the noise, so the model has none; "
+                "n_factors asks for some regardless."
+            )
+        if self.rotation == "arbitrary":
+            notices.append(
+                "The factors cannot be told from Gaussian, so their rotation is arbitrary: only the "
+                "space that they span has meaning, and the fat-tailed portfolio is Kelly's."
+            )
+        if (ending := self.convergence) and not ending.converged:
+            notices.append(
+                f"ICA did not converge in {ending.iterations} iterations (factors would still turn "
+                f"by {ending.remaining_angle:.1g} radians): raise max_iterations, or ask for fewer "
+                "factors."
+            )
+        return tuple(notices)
+
+    @cached_property
+    def investable(self) -> Mask:
+        return ~self.assets.isin(self.left_out.index)
+
     @cached_property
     def observed(self) -> Gappy:
         """The returns that the model learns from."""
@@ -95,6 +141,111 @@ class FactorModel:
         loadings = self.loadings.to_numpy()
         common = np.einsum("nk,nk->n", loadings @ self.factor_covariance, loadings)
         return np.sqrt(common + self.residual_variances).rename("volatility")
+
+    @cached_property
+    def dynamics(self) -> Dynamics:
+        """Moving volatility and the history of shocks, worked out when risk is first asked for."""
+        if self.origin is None:
+            return self._fit_dynamics(recent=True)
+        later = slice(len(self.origin.returns), None)
+        return self.origin.dynamics.advanced(
+            self._profits(later), self.factor_returns.to_numpy()[later]
+        )
+
+    @cached_property
+    def long_run_dynamics(self) -> Dynamics:
+        """The same, with every period weighed equally, to mimic the history as a whole."""
+        return self._fit_dynamics(recent=False)
+
+    def _fit_dynamics(self, *, recent: bool) -> Dynamics:
+        tables = (self.factor_returns, self.loadings, self.volatilities)
+        factors, loadings, volatilities = (table.to_numpy() for table in tables)
+        panel = self._profits(slice(None)) if self.settings.kind == "log" else self.observed
+        return fit_dynamics(panel, factors, loadings, volatilities, self.investable, recent=recent)
+
+    def _profits(self, rows: slice) -> Gappy:
+        ignored = None if self.ignored is None else self.ignored[rows]
+        return Gappy.from_nan(self.simple(self.returns.to_numpy()[rows]), ignored)
+
+    def require_factors(self, purpose: str) -> None:
+        if not self.n_factors:
+            raise DataError(
+                f"{purpose} needs factors, and none stands clear of the noise in these returns: "
+                "add assets or periods, or set n_factors"
+            )
+
+    def simple(self, returns: Floats) -> Floats:
+        """The model's kind of return as the kind that profit is counted in."""
+        return np.expm1(returns) if self.settings.kind == "log" else returns
+
+    def covariance(self) -> pd.DataFrame:
+        """Assets × assets: the forecast for the next period's simple returns."""
+        if len(self.assets) > MOST_IN_MATRIX:
+            raise OptionError(
+                f"a covariance of over {MOST_IN_MATRIX:,} assets is too large to build: "
+                "forecast_risk and optimize work without it"
+            )
+        return pd.DataFrame(self.dynamics.covariance.dense(), self.assets, self.assets, copy=False)
+
+    def update(
+        self, new_returns: Table, *, skip_known: bool = False, keep: Cells = ()
+    ) -> "FactorModel":
+        """The same factors, with later periods taken in and volatilities brought up to date.
+
+        With `skip_known`, rows up to the model's last date are passed over, not refused.
+        """
+        rows = later_rows(self.returns, new_returns, self.settings, skip_known)
+        if rows.empty:
+            return self
+        origin = self.origin or self
+        returns = pd.concat([self.returns, rows])
+        settings = replace(self.settings, keep=self.settings.keep + kept_cells(returns, keep))
+        # Every period since the fit is screened again: a bad tick shows only once it reverses.
+        first = len(origin.returns)
+        flagged, notices = ignored_cells(
+            returns.iloc[max(first - _CONTEXT, 0) :], settings, min(first, _CONTEXT)
+        )
+        ignored = np.zeros(returns.shape, bool, order="F")
+        if origin.ignored is not None:
+            ignored[:first] = origin.ignored
+        if flagged is not None:
+            ignored[first:] = flagged[first - len(returns) :]
+        recent = np.isnan(returns.to_numpy()[-_CONTEXT:]) | ignored[-_CONTEXT:]
+        stopped = self.assets[stopped_trading(recent, len(self.assets)) & origin.investable]
+        newly_out = pd.Series(NOT_TRADING, stopped, object, "reason")
+        later = origin._factors_in(Gappy.from_nan(returns.to_numpy()[first:], ignored[first:]))
+        factor_returns = np.concatenate([origin.factor_returns.to_numpy(), later])
+        notices += describe_left_out(newly_out)
+        notify(*(notice for notice in notices if notice not in self.data_notices))
+        return replace(
+            origin,
+            returns=returns,
+            ignored=ignored if ignored.any() else None,
+            factor_returns=read_only(factor_returns, returns.index, self.factors),
+            left_out=pd.concat([origin.left_out, newly_out]),
+            settings=settings,
+            data_notices=(*origin.data_notices, *notices),
+            origin=origin,
+        )
+
+    def through(self, returns: pd.DataFrame, span: slice) -> tuple[Gappy, Floats]:
+        """The usable returns and the factor returns in some rows, of this history or another."""
+        if returns is self.returns:
+            return self.observed.rows(span), self.factor_returns.to_numpy()[span]
+        aligned = returns.reindex(columns=self.assets)
+        aligned = aligned.iloc[max(span.start - _CONTEXT, 0) : span.stop + _CONTEXT]
+        first = min(span.start, _CONTEXT)
+        ignored, notices = ignored_cells(aligned, self.settings, first)
+        notify(*notices)
+        rows = slice(first, first + span.stop - span.start)
+        panel = Gappy.from_nan(aligned.to_numpy(), ignored).rows(rows)
+        return panel, self._factors_in(panel)
+
+    def _factors_in(self, panel: Gappy) -> Floats:
+        unit_loadings = self.loadings.to_numpy() @ symmetric_power(self.factor_covariance, 0.5)
+        noise = np.maximum(self.residual_variances, 1e-4 * self.volatilities**2).to_numpy()
+        noise = np.where(self.investable, noise, np.inf)
+        return portfolio_returns(panel, self.factor_weights.to_numpy(), unit_loadings, noise)
 
     def summary(self) -> pd.DataFrame:
         """One row a factor, in sample. Mean and volatility are annual."""

@@ -62,9 +62,9 @@ def expected_factors(panel: Gappy, loadings: Floats, noise: Floats) -> Floats:
 
     `noise` is each asset's residual variance; an infinite one ignores the asset.
     """
-    by_period = panel.transposed
-    products = by_period.against(loadings / noise[:, None])
-    return solve_observed(loadings / np.sqrt(noise)[:, None], by_period, products, np.ones(1))
+    products = panel.transposed.against(loadings / noise[:, None])
+    design = loadings / np.sqrt(noise)[:, None]
+    return solve_observed(design, panel.transposed, products, np.ones(1))
 
 
 def portfolio_returns(panel: Gappy, weights: Floats, loadings: Floats, noise: Floats) -> Floats:

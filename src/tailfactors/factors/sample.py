@@ -1,13 +1,12 @@
 """From a user's table to the cells and assets that a fit may use, and from there to a model."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from tailfactors.errors import DataError, listing
-from tailfactors.factors.ica import Convergence
 from tailfactors.factors.model import FactorModel, read_only
 from tailfactors.factors.regression import Exposures
 from tailfactors.factors.settings import Settings
@@ -17,7 +16,7 @@ from tailfactors.factors.universe import (
     reasons_left_out,
     thin_periods,
 )
-from tailfactors.factors.usable import Cells, ignored_cells
+from tailfactors.factors.usable import ignored_cells
 from tailfactors.stats.arrays import Floats, Mask
 from tailfactors.stats.gaps import Gappy
 
@@ -35,13 +34,14 @@ class Sample:
     notices: tuple[str, ...]
 
     @classmethod
-    def of(cls, returns: pd.DataFrame, settings: Settings, keep: Cells = ()) -> "Sample":
+    def of(cls, returns: pd.DataFrame, settings: Settings) -> "Sample":
         _require_periods(len(returns))
-        ignored, notices = ignored_cells(returns, settings, keep)
+        ignored, notices = ignored_cells(returns, settings)
         panel = Gappy.from_nan(returns.to_numpy(), ignored)
         assets = returns.columns
         reasons = dict(sorted(reasons_left_out(panel, assets, settings).items()))
-        left_out = pd.Series(list(reasons.values()), assets[list(reasons)], object, "reason")
+        labels = assets[list(reasons)] if reasons else assets[:0]
+        left_out = pd.Series(np.array(list(reasons.values()), object), labels, object, "reason")
         investable = np.ones(len(assets), bool)
         investable[list(reasons)] = False
         notices += describe_left_out(left_out) if reasons else []
@@ -54,17 +54,14 @@ class Sample:
             notices.append(f"Identical to another asset, and kept: {listing(assets[twins])}.")
         return cls(returns, settings, ignored, panel, left_out, investable, tuple(notices))
 
-    @cached_property
-    def investable_panel(self) -> Gappy:
-        return self.panel.columns(self.investable)
-
-    def without_thin_periods(self, n_factors: int, keep: Cells = ()) -> "Sample":
-        if self.investable_panel.missing is None:
+    def without_thin_periods(self, n_factors: int) -> "Sample":
+        if self.panel.missing is None:
             return self
-        thin, notices = thin_periods(self.investable_panel, self.returns.index, n_factors)
+        missing = self.panel.missing[:, self.investable]
+        thin, notices = thin_periods(missing, self.returns.index, n_factors)
         if not notices:
             return self
-        rest = Sample.of(self.returns.loc[~thin], self.settings, keep)
+        rest = Sample.of(self.returns.loc[~thin], self.settings)
         return replace(rest, notices=(*notices, *rest.notices))
 
     def model(
@@ -74,32 +71,23 @@ class Sample:
         weights: Floats,
         exposures: Exposures,
         variance_explained: Floats,
-        convergence: Convergence | None = None,
+        **record: Any,
     ) -> FactorModel:
-        """Label the results of a fit; `weights` has rows for the investable assets only."""
+        """Label the results of a fit. `record` is the fields that say how it went."""
         assets = self.returns.columns
-        all_weights = np.zeros((len(assets), len(names)))
-        all_weights[self.investable] = weights
-        notices = self.notices
-        if convergence and not convergence.converged:
-            notices += (
-                f"ICA did not converge in {convergence.iterations} iterations (factors would still "
-                f"turn by {convergence.remaining_angle:.1g} radians): raise max_iterations, or "
-                "ask for fewer factors.",
-            )
         return FactorModel(
             returns=self.returns,
             ignored=self.ignored,
             factor_returns=read_only(factor_returns, self.returns.index, names),
-            factor_weights=read_only(all_weights, assets, names),
+            factor_weights=read_only(weights, assets, names),
             loadings=read_only(exposures.loadings, assets, names),
             means=read_only(exposures.means, assets),
             residual_variances=read_only(exposures.residual_variances, assets),
             variance_explained=read_only(variance_explained, names),
             left_out=self.left_out,
             settings=self.settings,
-            convergence=convergence,
-            notices=notices,
+            data_notices=self.notices,
+            **record,
         )
 
 

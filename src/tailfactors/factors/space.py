@@ -9,10 +9,11 @@ from tailfactors.factors.regression import (
     portfolio_returns,
     regress_on_factors,
 )
-from tailfactors.stats.arrays import Floats
-from tailfactors.stats.eigen import leading_directions, whiten
+from tailfactors.stats.arrays import Floats, Mask
+from tailfactors.stats.eigen import leading_directions, leading_eigenvectors, whiten
 from tailfactors.stats.ewma import trailing_average
 from tailfactors.stats.gaps import Gappy
+from tailfactors.stats.threads import threads_for
 
 _HALF_LIFE = 30
 _CLIP = 4.0
@@ -33,10 +34,12 @@ class Space:
     scale: Floats
 
 
-def volatility_scores(panel: Gappy) -> Gappy:
+def volatility_scores(panel: Gappy, investable: Mask) -> Gappy:
     """Returns over their own trailing volatility, clipped, so that no asset or day dominates."""
-    scores = panel.centred(panel.volatilities, np.float32).values
-    squares = np.square(scores)
+    scale = np.where(investable, panel.volatilities, 1)
+    panel = panel.centred(scale, np.float32).columns(investable)
+    scores = panel.values
+    squares = np.square(scores, order="C")
     if panel.missing is not None:
         np.copyto(squares, 1, where=panel.missing)
     variances = trailing_average(squares, _HALF_LIFE, 1.0)[:-1]
@@ -48,48 +51,79 @@ def volatility_scores(panel: Gappy) -> Gappy:
     return Gappy(clipped, panel.missing).centred(1.0, np.float32)
 
 
-def find_space(panel: Gappy, n_factors: int, *, scaled: bool, precise: bool) -> Space:
-    """The leading directions of the scaled or raw panel, and their returns, unclipped."""
-    scale = panel.volatilities if scaled else np.full(len(panel.means), panel.volatilities.max())
+def find_space(
+    panel: Gappy,
+    investable: Mask,
+    n_factors: int,
+    *,
+    scaled: bool,
+    precise: bool,
+    matrix: Floats | None = None,
+) -> Space:
+    """The leading directions of the scaled or raw panel, and their returns, unclipped.
+
+    With `matrix`, the directions are its leading eigenvectors instead.
+    """
+    # An infinite scale gives an asset no weight, and no say in what the others' gaps held.
+    scale = np.where(investable, panel.volatilities if scaled else 1.0, np.inf)
+    weights, loadings = np.zeros((2, len(scale), n_factors))
+    if not n_factors:
+        return Space(weights, np.zeros((len(panel.values), 0)), scale)
     if scaled:
-        scores = volatility_scores(panel)
+        scores = volatility_scores(panel, investable)
     else:
-        scores = panel.centred(scale[0], np.float64 if precise else np.float32)
-    strengths, directions = leading_directions(scores.values, n_factors)
+        scores = panel.centred(1.0, np.float64 if precise else np.float32).columns(investable)
+    with threads_for(scores.values.size * min(scores.values.shape)):
+        strengths, directions = leading_directions(scores.values, n_factors)
     if not (scaled or precise) and strengths[-1] < _SINGLE_RANGE * strengths[0]:
-        return find_space(panel, n_factors, scaled=False, precise=True)
+        return find_space(panel, investable, n_factors, scaled=False, precise=True, matrix=matrix)
 
-    loadings, noise = directions, 1.0
-    if scores.missing is not None and strengths[-1] > RANK_TOLERANCE * strengths[0]:
-        directions, loadings, noise = _see_through_gaps(scores, directions, strengths)
-    del scores
-    weights = directions / scale[:, None]
-    returns = portfolio_returns(panel, weights, loadings * scale[:, None], noise * scale**2)
-    return Space(weights, returns, scale)
+    noise = 1.0
+    with threads_for():
+        if scores.missing is not None and strengths[-1] > RANK_TOLERANCE * strengths[0]:
+            model = gap_model(scores, directions, strengths, _GAP_SWEEPS)
+            directions, noise = model.directions, model.noise
+            loadings[investable] = model.loadings * scale[investable, None]
+        del scores
+        if matrix is not None:
+            directions = leading_eigenvectors(matrix, n_factors)[1]
+        weights[investable] = directions / scale[investable, None]
+        return Space(weights, portfolio_returns(panel, weights, loadings, noise * scale**2), scale)
 
 
-def _see_through_gaps(
-    scores: Gappy, directions: Floats, strengths: Floats
-) -> tuple[Floats, Floats, float]:
+@dataclass(frozen=True)
+class GapModel:
+    """Probabilistic PCA of a panel with gaps: unit-variance factors, and one noise variance."""
+
+    directions: Floats
+    loadings: Floats
+    noise: float
+
+    def factors(self, scores: Gappy) -> Floats:
+        return expected_factors(scores, self.loadings, np.full(len(self.loadings), self.noise))
+
+    def implied(self, scores: Gappy) -> Floats:
+        dtype = scores.values.dtype
+        return (self.loadings.astype(dtype) @ self.factors(scores).T.astype(dtype)).T
+
+
+def gap_model(scores: Gappy, directions: Floats, strengths: Floats, sweeps: int = 1) -> GapModel:
     """Alternate between factors and loadings, fitted only to the cells that were observed.
 
     Zero-filling, the starting point, shrinks an asset's loadings by the share that it lacks.
-    Returns the directions, and the loadings and noise variance of probabilistic PCA.
     """
-    n_periods, n_assets = scores.values.shape
-    variances = strengths / (n_periods - 1)
-    leftover = scores.squares.sum() / (n_periods - 1) - variances.sum()
-    loadings, noise = _split_noise(directions, variances, leftover)
-    for _ in range(_GAP_SWEEPS):
-        factors = whiten(expected_factors(scores, loadings, np.full(n_assets, noise)))[0]
-        fitted = regress_on_factors(scores, factors)
+    freedom = len(scores.values) - 1
+    leftover = (scores.squares.sum() - strengths.sum()) / freedom
+    model = _split_noise(directions, strengths / freedom, leftover)
+    for _ in range(sweeps):
+        fitted = regress_on_factors(scores, whiten(model.factors(scores))[0])
         directions, spreads, _ = np.linalg.svd(fitted.loadings, full_matrices=False)
-        loadings, noise = _split_noise(directions, spreads**2, fitted.residual_variances.sum())
-    return directions, loadings, noise
+        model = _split_noise(directions, spreads**2, fitted.residual_variances.sum())
+    return model
 
 
-def _split_noise(directions: Floats, variances: Floats, leftover: float) -> tuple[Floats, float]:
+def _split_noise(directions: Floats, variances: Floats, leftover: float) -> GapModel:
     n_assets, n_factors = directions.shape
     noise = leftover / max(n_assets - n_factors, 1)
     noise = float(np.clip(noise, 1e-3 * variances[-1], 0.9 * variances[-1]))
-    return directions * np.sqrt(variances - noise), noise
+    return GapModel(directions, directions * np.sqrt(variances - noise), noise)

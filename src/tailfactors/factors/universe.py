@@ -46,7 +46,7 @@ def stopped_trading(missing: Mask | None, n_assets: int) -> Mask:
     # A last row or two that only a few assets have reached is not yet the end.
     traded = (~missing[-LONGEST_HOLIDAY - 1 :]).sum(axis=1)
     end = len(missing) - int(np.argmax(traded[::-1] * 2 >= traded.max()))
-    stopped = missing[end - 1 :].all(axis=0)
+    stopped = np.asarray(missing[end - 1 :].all(axis=0))
     lately_seen = ~missing[max(end - LONGEST_HOLIDAY - 1, 0) : end].all(axis=0)
     doubtful = np.flatnonzero(stopped & lately_seen)
     record = missing[:, doubtful]
@@ -57,8 +57,9 @@ def stopped_trading(missing: Mask | None, n_assets: int) -> Mask:
 
 def copies(panel: Gappy, assets: pd.Index, skipped: set[int]) -> list[int]:
     """Columns identical to another; of each set, the label that sorts first is the original."""
-    _, group, sizes = np.unique(panel.means, return_inverse=True, return_counts=True)
-    candidates = set(np.flatnonzero(sizes[group] > 1).tolist()) - skipped
+    order = np.argsort(panel.means)
+    tied = np.flatnonzero(np.diff(panel.means[order]) == 0)
+    candidates = {*order[tied].tolist(), *order[tied + 1].tolist()} - skipped
     originals: dict[bytes, int] = {}
     return [
         column
@@ -75,11 +76,11 @@ def describe_left_out(left_out: pd.Series) -> list[str]:
     ]
 
 
-def thin_periods(panel: Gappy, periods: pd.Index, n_factors: int) -> tuple[Mask, list[str]]:
+def thin_periods(missing: Mask, periods: pd.Index, n_factors: int) -> tuple[Mask, list[str]]:
     """Periods in which too few assets traded to tell what the factors did."""
-    n_assets = panel.values.shape[1]
+    n_assets = missing.shape[1]
     needed = max(min(n_factors, (n_assets + 1) // 2), n_assets // 20)
-    thin = panel.transposed.counts < needed
+    thin = n_assets - missing.sum(axis=1, dtype=np.int32) < needed
     if not thin.any():
         return thin, []
     return thin, [

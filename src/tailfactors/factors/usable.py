@@ -1,40 +1,41 @@
 """Which returns a model may learn from. The user's own table is never changed."""
 
-from collections.abc import Collection, Hashable
-
 import numpy as np
 import pandas as pd
 
 from tailfactors.data.calendar import period_label
+from tailfactors.data.runs import STALE_RUN
 from tailfactors.data.screen import suspect_returns
-from tailfactors.errors import OptionError, counted, listing
+from tailfactors.errors import counted, listing
 from tailfactors.factors.settings import Settings
 from tailfactors.stats.arrays import Floats, Mask
 
-Cells = Collection[tuple[Hashable, object]]
-
-# This many unchanged prices in a row are a halt that the vendor filled in, not a calm market.
-STALE_RUN = 10
 # A return after a longer gap than this is many periods' move, and would pass for a fat tail.
 LONGEST_HOLIDAY = 5
 
 
 def ignored_cells(
-    returns: pd.DataFrame, settings: Settings, keep: Cells = ()
+    returns: pd.DataFrame, settings: Settings, first: int = 0
 ) -> tuple[Mask | None, list[str]]:
-    """The returns to treat as missing, if any, and what to tell the user about them."""
+    """The returns to treat as missing, if any, and what to tell the user about them.
+
+    Rows before `first` are only context.
+    """
     values = returns.to_numpy()
     missing = np.isnan(values)
+    if settings.scaling == "none" and not (settings.screen or missing.any()):
+        return None, []
     ignored = np.zeros_like(missing)
     notices = []
     if settings.scaling == "volatility":
         ignored = _stale(values)
-        if ignored.any():
+        if ignored[first:].any():
             notices.append(
                 f"Prices that stood still for {STALE_RUN} periods or more count as not trading: "
-                f"{listing(returns.columns[ignored.any(axis=0)])}."
+                f"{listing(returns.columns[ignored[first:].any(axis=0)])}."
             )
     resumed = _after_long_gap(missing | ignored)
+    resumed[:first] = False
     if resumed.any():
         ignored |= resumed
         notices.append(
@@ -42,9 +43,8 @@ def ignored_cells(
             f"and is not used to estimate risk: {listing(returns.columns[resumed.any(axis=0)])}."
         )
     if settings.screen and settings.kind != "difference":
-        notices += _screen(
-            returns, np.expm1(values) if settings.kind == "log" else values, ignored, keep
-        )
+        simple = np.expm1(values) if settings.kind == "log" else values
+        notices += _screen(returns, simple, ignored, settings.keep, first)
     return (ignored if ignored.any() else None), notices
 
 
@@ -78,11 +78,21 @@ def _after_long_gap(absent: Mask) -> Mask:
     return resumed
 
 
-def _screen(returns: pd.DataFrame, simple: Floats, ignored: Mask, keep: Cells) -> list[str]:
+def _screen(
+    returns: pd.DataFrame,
+    simple: Floats,
+    ignored: Mask,
+    keep: tuple[tuple[str, str], ...],
+    first: int,
+) -> list[str]:
     """Add likely data errors to `ignored`, and describe them."""
     suspects = suspect_returns(simple)
-    kept = {_position(returns, asset, period) for asset, period in keep}
-    cells = [cell for cell in zip(suspects.rows, suspects.columns, strict=True) if cell not in kept]
+    cells = [
+        (row, column)
+        for row, column in zip(suspects.rows, suspects.columns, strict=True)
+        if row >= first
+        and not (keep and (str(returns.columns[column]), str(returns.index[row])) in keep)
+    ]
     if not cells:
         return []
     ignored[tuple(np.transpose(cells))] = True
@@ -98,10 +108,3 @@ def _screen(returns: pd.DataFrame, simple: Floats, ignored: Mask, keep: Cells) -
         f"{', '.join(named)}{more}. The audit (tailfactors check) lists them; "
         "keep= or screen=False (--keep, --no-screen) overrides."
     ]
-
-
-def _position(returns: pd.DataFrame, asset: Hashable, period: object) -> tuple[int, int]:
-    row, column = returns.index.get_indexer([period])[0], returns.columns.get_indexer([asset])[0]
-    if min(row, column) < 0:
-        raise OptionError(f"keep: there is no return for {asset} on {period}; check both")
-    return row, column

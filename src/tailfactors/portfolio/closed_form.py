@@ -66,6 +66,9 @@ def fat_tailed(
     """
 
     def rule(means: Floats, scores: Floats) -> Floats:
+        # Gaussian factors have no tails to tell apart, and Kelly alone ignores their rotation.
+        if model.rotation == "arbitrary":
+            return means
         return fat_tailed_rule(means, floored_kurtosis(scores))
 
     if cokurtosis:
@@ -146,6 +149,7 @@ def _portfolio(
     in_fractions = model.settings.kind != "difference"
     most = 2 if in_fractions else np.inf
     require_between("volatility", volatility, 0, most, "give an annual fraction; 0.10 is 10%")
+    model.require_factors(f"the {name} portfolio")
     factor_returns = model.factor_returns.to_numpy()
     spreads = factor_returns.std(axis=0)
     means = factor_excess_means(model, expected_returns, risk_free) / spreads
@@ -155,7 +159,7 @@ def _portfolio(
             "demeaned returns, so there is nothing to buy: pass expected_returns"
         )
     exposures = rule(means, standardise(factor_returns)) / spreads
-    weights = model.factor_weights.to_numpy() @ exposures
+    weights = model.factor_weights.to_numpy() @ exposures * model.investable
     variance = exposures @ model.factor_covariance @ exposures + _unseen_variance(model, weights)
     weights *= volatility / np.sqrt(variance * model.periods_per_year)
     if in_fractions and (gross := np.abs(weights).sum()) > _HEAVY_LEVERAGE:
@@ -174,6 +178,8 @@ def _unseen_variance(model: FactorModel, weights: Floats) -> float:
 
 def floored_factors(model: FactorModel) -> list[str]:
     """The factors whose kurtosis is too small to tell from zero."""
+    if model.rotation == "arbitrary":
+        return []
     returns = model.factor_returns.to_numpy()
     return list(model.factors[excess_kurtosis(returns) < kurtosis_floor(len(returns))])
 

@@ -37,9 +37,7 @@ def in_sample_returns(model: FactorModel, weights: ByAsset, risk_free: float = 0
         implied = model.factor_returns.to_numpy() @ model.loadings.to_numpy().T
         returns = np.where(observed.missing, implied, returns)
     rate = period_rate(model, risk_free)
-    if model.settings.kind == "log":
-        returns, rate = np.expm1(returns), float(np.expm1(rate))
-    earned = returns @ books.to_numpy() - rate * books.to_numpy().sum(axis=0)
+    earned = (model.simple(returns) - model.simple(np.array(rate))) @ books.to_numpy()
     return pd.DataFrame(earned, model.returns.index, books.columns)
 
 

@@ -35,11 +35,12 @@ def build_report(
 
     `notices` are shown in the data section, as a reader's remarks on the files are.
     """
-    model = fit(returns, **fit_options | {"method": "ica"})
+    model = fit(returns, **fit_options)
     if model.settings.kind == "difference":
         raise DataError("the report needs simple or log returns, as fractions: 0.01 is 1%")
     with warnings.catch_warnings(action="ignore", category=TailFactorsWarning):
-        principal = fit(returns, **fit_options | {"method": "pca", "n_factors": model.n_factors})
+        same_space: dict[str, Any] = {"method": "pca", "n_factors": model.n_factors}
+        principal = fit(returns, **fit_options | same_space)
     weights = pd.DataFrame(
         {
             TITLES[name]: rule(

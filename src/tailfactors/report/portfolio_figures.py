@@ -1,5 +1,7 @@
 """Figures of portfolios."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
@@ -23,7 +25,7 @@ def growth_and_drawdown(returns: pd.DataFrame, title: str) -> Figure:
         rows=2, height=4.6, top=0.6, bottom=0.3, height_ratios=(2, 1), hspace=0.3
     )
     for order, (name, column) in enumerate(returns.items()):
-        look = {
+        look: dict[str, Any] = {
             "color": COLOURS[order % len(COLOURS)],
             "linewidth": 1.5 if order < 2 else 0.8,
             "zorder": 3 - order / 100,

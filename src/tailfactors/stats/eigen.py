@@ -4,6 +4,7 @@ import numpy as np
 from scipy.sparse.linalg import LinearOperator, eigsh
 
 from tailfactors.stats.arrays import Floats
+from tailfactors.stats.threads import threads_for
 
 # Up to this size a full decomposition beats Lanczos.
 _DENSE_SIZE = 96
@@ -19,24 +20,33 @@ def leading_directions(centred: Floats, count: int) -> tuple[Floats, Floats]:
     is_wide = centred.shape[1] > centred.shape[0]
     tall = centred.T if is_wide else centred
     size = tall.shape[1]
-    if size <= _DENSE_SIZE or 6 * count > size:
-        values, vectors = np.linalg.eigh(tall.T @ tall)
-    elif size <= _GRAM_SIZE:
-        values, vectors = _lanczos(tall.T @ tall, count)
+    if size <= _GRAM_SIZE or 6 * count > size:
+        values, vectors = leading_eigenvectors(tall.T @ tall, count)
     else:
         gram = LinearOperator((size, size), lambda v: tall.T @ (tall @ v), dtype=tall.dtype)
         values, vectors = _lanczos(gram, count)
-    largest = np.argsort(values)[::-1][:count]
-    vectors = vectors[:, largest]
     if is_wide:
-        vectors = np.linalg.qr((vectors.T @ centred).T.astype(float))[0]
-    return values[largest].astype(float), vectors.astype(float)
+        with threads_for():
+            vectors = np.linalg.qr((vectors.T @ centred).T.astype(float))[0]
+    return values.astype(float), vectors.astype(float)
+
+
+def leading_eigenvectors(matrix: Floats, count: int) -> tuple[Floats, Floats]:
+    """The largest eigenvalues of a symmetric matrix, descending, and their vectors."""
+    if len(matrix) > _DENSE_SIZE and 6 * count <= len(matrix):
+        with threads_for():
+            return _lanczos(matrix, count)
+    values, vectors = np.linalg.eigh(matrix)
+    return values[::-1][:count], vectors[:, ::-1][:, :count]
 
 
 def _lanczos(gram: Floats | LinearOperator, count: int) -> tuple[Floats, Floats]:
     start = np.random.default_rng(0).standard_normal(gram.shape[0]).astype(gram.dtype)
     tolerance = 1e-5 if gram.dtype == np.float32 else 1e-13
-    return eigsh(gram, count, which="LA", v0=start, tol=tolerance)
+    basis = min(2 * count + 6, gram.shape[0])
+    values, vectors = eigsh(gram, count, which="LA", v0=start, ncv=max(basis, 20), tol=tolerance)
+    order = np.argsort(values)[::-1]
+    return values[order], vectors[:, order]
 
 
 def symmetric_power(matrix: Floats, exponent: float) -> Floats:
@@ -56,3 +66,8 @@ def whiten(columns: Floats) -> tuple[Floats, Floats]:
     scale = columns.std(axis=0)
     whitening = symmetric_power(covariance(columns / scale), -0.5) / scale[:, None]
     return (columns - columns.mean(axis=0)) @ whitening, whitening
+
+
+def nearest_orthogonal(matrix: Floats) -> Floats:
+    left, _, right = np.linalg.svd(matrix, full_matrices=False)
+    return left @ right

@@ -5,6 +5,16 @@ import numpy as np
 from tailfactors.stats.arrays import Floats
 
 _BLOCK = 32
+# Loadings and correlations drift, so a period's weight in them halves every this many periods.
+_MEMORY = 350
+# Older periods than this have too little weight to be worth a row of a covariance.
+MEMORY_ROWS = 1000
+
+
+def recency(n_periods: int) -> Floats:
+    """Weights that sum to 1, oldest first."""
+    weights = 0.5 ** (np.arange(n_periods)[::-1] / _MEMORY)
+    return weights / weights.sum()
 
 
 def trailing_average(series: Floats, half_life: float, start: Floats | float) -> Floats:

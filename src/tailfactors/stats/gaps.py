@@ -1,5 +1,6 @@
 """Least squares on panels with gaps: every column is fitted to the rows that it has."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -21,12 +22,15 @@ class Gappy:
 
     @classmethod
     def from_nan(cls, values: Floats, ignored: Mask | None = None) -> "Gappy":
+        complete = cls(values, None)
+        if ignored is None and not np.isnan(complete.means).any():
+            return complete
         missing = np.isnan(values)
         if ignored is not None:
             missing |= ignored
-        return cls(np.where(missing, 0, values), missing) if missing.any() else cls(values, None)
+        return cls(np.where(missing, 0, values), missing)
 
-    @property
+    @cached_property
     def transposed(self) -> "Gappy":
         return Gappy(self.values.T, None if self.missing is None else self.missing.T)
 
@@ -42,12 +46,22 @@ class Gappy:
 
     @cached_property
     def squares(self) -> Floats:
-        return np.einsum("tn,tn->n", self.values, self.values).astype(float)
+        return (
+            np.vecdot(self.values, self.values, axis=0)
+            if self.values.flags.f_contiguous
+            else np.einsum("tn,tn->n", self.values, self.values)
+        ).astype(float)
 
     @cached_property
     def volatilities(self) -> Floats:
         spread = np.maximum(self.squares - self.counts * self.means**2, 0)
         return np.sqrt(spread / np.maximum(self.counts - 1, 1))
+
+    def with_nan(self) -> Floats:
+        return self.values if self.missing is None else np.where(self.missing, np.nan, self.values)
+
+    def rows(self, span: slice) -> "Gappy":
+        return Gappy(self.values[span], None if self.missing is None else self.missing[span])
 
     def columns(self, chosen: Mask) -> "Gappy":
         if chosen.all():
@@ -58,7 +72,8 @@ class Gappy:
     def centred(self, scale: Floats | float, dtype: type[np.floating]) -> "Gappy":
         """Each column less its mean, over `scale`."""
         scores = np.subtract(self.values, self.means, out=np.empty_like(self.values, dtype))
-        scores *= np.asarray(1 / scale, dtype)
+        if np.ndim(scale) or scale != 1:
+            scores *= np.asarray(1 / scale, dtype)
         if self.missing is not None:
             np.copyto(scores, 0, where=self.missing)
         return Gappy(scores, self.missing)
@@ -74,6 +89,8 @@ def solve_observed(design: Floats, panel: Gappy, products: Floats, ridge: Floats
     Dⱼ holds the rows of `design` that column j has. Complete columns share one ridge.
     """
     size = design.shape[1]
+    if not size:
+        return products
     gram = design.T @ design
     ridge = np.broadcast_to(ridge, products.shape)
     solution = np.empty_like(products)
@@ -85,21 +102,23 @@ def solve_observed(design: Floats, panel: Gappy, products: Floats, ridge: Floats
         return solution
     gappy, diagonal = np.flatnonzero(~complete), np.arange(size)
     step = max(1, _BATCH_CELLS // max(size * size, len(design)))
+    grams_of = _gram_maker(design, panel.values.dtype)
     for first in range(0, len(gappy), step):
         chosen = gappy[first : first + step]
-        grams = _observed_grams(design, ~panel.missing[:, chosen], panel.values.dtype)
+        grams = grams_of(~panel.missing[:, chosen])
         grams[:, diagonal, diagonal] += ridge[chosen]
         solution[chosen] = np.linalg.solve(grams, products[chosen, :, None])[..., 0]
     return solution
 
 
-def _observed_grams(design: Floats, observed: Mask, dtype: np.dtype[np.floating]) -> Floats:
+def _gram_maker(design: Floats, dtype: np.dtype[np.floating]) -> Callable[[Mask], Floats]:
+    """A function from rows × columns of what was observed to each column's DᵀD."""
     size = design.shape[1]
     if size > _MOST_BATCHED:
-        return np.stack([rows.T @ rows for rows in (design[seen] for seen in observed.T)])
+        return lambda seen: np.stack([rows.T @ rows for rows in (design[one] for one in seen.T)])
     first, second = np.triu_indices(size)
     position = np.empty((size, size), int)
     position[first, second] = position[second, first] = np.arange(len(first))
     regressors = np.ascontiguousarray(design.T, dtype)
-    sums = (regressors[first] * regressors[second]) @ observed.astype(dtype)
-    return sums.T.astype(float)[:, position]
+    pairs = regressors[first] * regressors[second]
+    return lambda seen: (seen.T.astype(dtype) @ pairs.T).astype(float)[:, position]

@@ -41,7 +41,7 @@ def sharpe_ratio(returns: Floats, periods_per_year: float) -> Floats:
 
 def growth(simple_returns: Floats) -> Floats:
     """The value of 1 invested; a book that loses everything stays at zero."""
-    return np.cumprod(np.maximum(1 + simple_returns, 0), axis=0)
+    return np.cumprod(np.maximum(1.0 + simple_returns, 0.0), axis=0)
 
 
 def drawdown(simple_returns: Floats) -> Floats:

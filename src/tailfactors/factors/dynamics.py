@@ -1,0 +1,264 @@
+"""The model as a forecaster: today's volatilities, and a history of shocks to scale by them."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from tailfactors.factors.flattery import Flattery, measure_flattery
+from tailfactors.factors.volatility import Filtered, filter_volatility, groups
+from tailfactors.stats.arrays import Floats, Mask
+from tailfactors.stats.eigen import covariance, whiten
+from tailfactors.stats.ewma import MEMORY_ROWS, recency
+from tailfactors.stats.gaps import Gappy, solve_observed
+from tailfactors.stats.low_rank import LowRankCovariance
+from tailfactors.stats.threads import threads_for
+
+# The weight, in periods, that pulls an asset's recent loadings toward its long-run ones.
+_LONG_RUN_WEIGHT = 10
+_FEW_SHOCKS = 30
+_LEAST_SHRINKAGE = 0.01
+# No asset is taken to be explained entirely, which would make the covariance singular.
+_LEAST_RESIDUAL = 1e-3
+
+
+@dataclass(frozen=True)
+class Shocks:
+    """What a fit learns about risk. New periods leave all of it as it is."""
+
+    factor_means: Floats
+    to_principal: Floats
+    """Turns the model's centred factor returns into unit-variance principal ones."""
+    loadings: Floats
+    """Assets × principal factors, weighted toward recent and calm periods."""
+    means: Floats
+    scales: Floats
+    """The long-run volatility of each series: the principal factors, then the residuals."""
+    history: Floats
+    """Periods × series, divided by their volatility at the time."""
+    fitted: Filtered
+    shrinkage: float
+    """How far the residuals' correlations are shrunk toward zero."""
+    tradable: Mask
+
+    @property
+    def n_factors(self) -> int:
+        return len(self.to_principal)
+
+    @cached_property
+    def flattery(self) -> Flattery:
+        """Measured at the volatilities at the end of the fit."""
+        at_fit = Dynamics(self, self.fitted)
+        with threads_for():
+            return measure_flattery(
+                self.history,
+                at_fit.volatilities,
+                self.loadings,
+                self.shrinkage,
+                self.tradable & (self.scales[self.n_factors :] > 0),
+                at_fit.covariance,
+            )
+
+    @cached_property
+    def recent_root(self) -> Floats:
+        """Rows whose cross-products are the residuals' recent second moments."""
+        recent = self.history[-MEMORY_ROWS:, self.n_factors :]
+        return recent * np.sqrt(recency(len(recent)))[:, None]
+
+    @cached_property
+    def recent_variances(self) -> Floats:
+        return np.einsum("tn,tn->n", self.recent_root, self.recent_root)
+
+    @cached_property
+    def factor_root(self) -> Floats:
+        scores = self.history[:, : self.n_factors].astype(float)
+        return np.linalg.qr(scores / np.sqrt(len(scores)), mode="r")
+
+
+@dataclass(frozen=True)
+class Dynamics:
+    shocks: Shocks
+    now: Filtered
+
+    @cached_property
+    def levels(self) -> dict[str, Floats]:
+        """Each layer's variance for the next period, against a long-run level of 1.
+
+        A series' innermost layer takes up the constants that standardised it on the way.
+        """
+        stages = self.now.stages
+        levels = {name: state.astype(float) for name, state in self.now.states.items()}
+        for group, span in groups(self.shocks.n_factors).items():
+            inner = [name for name in (f"group {group}", f"own {group}") if name in stages]
+            constants = np.prod([stages[name].output_variance for name in inner], axis=0)
+            levels[inner[-1]] = (
+                levels[inner[-1]] * constants * stages["shared"].output_variance[span]
+            )
+        return levels
+
+    @cached_property
+    def volatilities(self) -> Floats:
+        """Of every series, for the next period."""
+        variances = np.full(len(self.shocks.scales), self.levels["shared"][0])
+        for group, span in groups(self.shocks.n_factors).items():
+            variances[span] *= self.levels[f"group {group}"] * self.levels.get(f"own {group}", 1)
+        return self.shocks.scales * np.sqrt(variances)
+
+    def exposures(self, weights: Floats) -> Floats:
+        """Series × books: each book's sensitivity to a unit shock, at next period's volatility."""
+        return (
+            np.concatenate([self.shocks.loadings.T @ weights, weights]) * self.volatilities[:, None]
+        )
+
+    @cached_property
+    def covariance(self) -> LowRankCovariance:
+        shocks = self.shocks
+        factor, residual = np.split(self.volatilities, [shocks.n_factors])
+        root = np.empty((shocks.n_factors + len(shocks.recent_root), len(residual)))
+        root[: shocks.n_factors] = shocks.factor_root @ (shocks.loadings * factor).T
+        shared = residual * np.sqrt(1 - shocks.shrinkage)
+        np.multiply(shocks.recent_root, shared, out=root[shocks.n_factors :])
+        return LowRankCovariance(shocks.shrinkage * residual**2 * shocks.recent_variances, root)
+
+    def scenarios(self) -> Floats:
+        """Periods × assets: each period of history as it would be at next period's volatility."""
+        scaled = self.shocks.history * self.volatilities
+        factors, residuals = np.split(scaled, [self.shocks.n_factors], axis=1)
+        return residuals + factors @ self.shocks.loadings.T
+
+    def advanced(self, panel: Gappy, factor_returns: Floats) -> "Dynamics":
+        """After these further periods."""
+        shocks = self.shocks
+        with threads_for():
+            principal = (factor_returns - shocks.factor_means) @ shocks.to_principal
+            series, seen = _series(panel, principal, shocks.loadings, shocks.means)
+            series /= np.where(shocks.scales > 0, shocks.scales, np.inf).astype(np.float32)
+            seen &= shocks.scales > 0
+            return replace(self, now=filter_volatility(series, seen, shocks.n_factors, self.now))
+
+
+def fit_dynamics(
+    panel: Gappy,
+    factor_returns: Floats,
+    loadings: Floats,
+    volatilities: Floats,
+    tradable: Mask,
+    *,
+    recent: bool,
+) -> Dynamics:
+    """`loadings` and `volatilities` are the model's long-run ones; `recent` brings loadings up to date."""
+    with threads_for():
+        n_factors = factor_returns.shape[1]
+        moves = volatilities > 1e-6 * np.abs(panel.means) + 1e-300
+        scale = np.where(moves, volatilities, np.inf)
+        to_principal = _principal_basis(factor_returns, loadings[tradable] / scale[tradable, None])
+        factor_means = factor_returns.mean(axis=0)
+        principal = (factor_returns - factor_means) @ to_principal
+        long_run = loadings @ covariance(factor_returns) @ to_principal
+        means = panel.means - _means_where_seen(panel, principal, long_run)
+        current = (
+            _current_loadings(panel, principal, long_run, means, scale) if recent else long_run
+        )
+        current = current * moves[:, None]
+
+        series, seen = _series(panel, principal, current, means)
+        seen[:, n_factors:] &= moves
+        counts = seen.sum(axis=0, dtype=np.int32)
+        scales = np.sqrt(np.einsum("tn,tn->n", series, series) / np.maximum(counts, 1))
+        few = counts[n_factors:] < min(_FEW_SHOCKS, len(series) // 2)
+        stated = np.sqrt(np.maximum(volatilities**2 - np.square(long_run).sum(axis=1), 0))
+        residual = np.where(few, stated, scales[n_factors:])
+        scales[n_factors:] = np.maximum(residual, _LEAST_RESIDUAL * volatilities) * moves
+        series /= np.where(scales > 0, scales, np.inf).astype(np.float32)
+        fitted = filter_volatility(series, seen, n_factors)
+        _fill_gaps(series[:, n_factors:], seen[:, n_factors:], few)
+        series -= series.mean(axis=0)
+        shrinkage = _shrinkage(series[-MEMORY_ROWS:, n_factors:])
+    shocks = Shocks(
+        factor_means, to_principal, current, means, scales, series, fitted, shrinkage, tradable
+    )
+    return Dynamics(shocks, fitted)
+
+
+def _principal_basis(factor_returns: Floats, scaled_loadings: Floats) -> Floats:
+    """Risk is modelled on the principal factors, so that it does not depend on the rotation."""
+    whitening = whiten(factor_returns)[1]
+    white_loadings = scaled_loadings @ covariance(factor_returns) @ whitening
+    axes = np.linalg.eigh(white_loadings.T @ white_loadings)[1][:, ::-1]
+    return whitening @ axes * np.copysign(1, (white_loadings @ axes).sum(axis=0))
+
+
+def _means_where_seen(panel: Gappy, principal: Floats, loadings: Floats) -> Floats:
+    if panel.missing is None:
+        return np.zeros(len(loadings))
+    absent = Gappy(panel.missing.astype(np.float32), None).against(principal)
+    return -np.vecdot(absent, loadings) / np.maximum(panel.counts, 1)
+
+
+def _current_loadings(
+    panel: Gappy, principal: Floats, long_run: Floats, means: Floats, scale: Floats
+) -> Floats:
+    """Weighted least squares: recent periods count for more, and turbulent ones for less."""
+    series, seen = _series(panel, principal, long_run, means)
+    residuals = Gappy(series[:, principal.shape[1] :], panel.missing)
+    squares = np.square(residuals.values / scale.astype(np.float32))
+    turbulence = np.minimum(squares, 25, out=squares).sum(axis=1) / np.maximum(seen.sum(axis=1), 1)
+    # With few assets a period's dispersion is itself noise, and must not set its weight.
+    trust = min(0.7, len(long_run) / 100)
+    weights = recency(len(series)) / (
+        1 - trust + trust * turbulence / max(turbulence.mean(), 1e-30)
+    )
+    weights *= weights.sum() / np.square(weights).sum()
+    design = principal * np.sqrt(weights)[:, None]
+    ridge = _LONG_RUN_WEIGHT * np.square(design).sum(axis=0) / weights.sum()
+    products = residuals.against(principal * weights[:, None])
+    return long_run + solve_observed(design, residuals, products, ridge)
+
+
+def _series(
+    panel: Gappy, principal: Floats, loadings: Floats, means: Floats
+) -> tuple[Floats, Mask]:
+    """The principal factors and the residuals side by side, zero where not seen."""
+    n_factors = principal.shape[1]
+    series = np.empty((len(principal), n_factors + len(means)), np.float32)
+    series[:, :n_factors] = principal
+    residuals = series[:, n_factors:]
+    np.subtract(panel.values, means, out=residuals, casting="same_kind")
+    residuals -= series[:, :n_factors] @ loadings.T.astype(np.float32)
+    seen = np.ones(series.shape, bool)
+    if panel.missing is not None:
+        np.logical_not(panel.missing, out=seen[:, n_factors:])
+        residuals *= seen[:, n_factors:]
+    return series, seen
+
+
+def _fill_gaps(shocks: Floats, seen: Mask, few: Mask) -> None:
+    """Give each gap one of that asset's own shocks, or of any asset's if it has too few."""
+    gappy = np.flatnonzero(~seen.all(axis=0) | few)
+    if not len(gappy):
+        return
+    rng = np.random.default_rng(0)
+    block, known = np.ascontiguousarray(shocks[:, gappy].T), np.ascontiguousarray(seen[:, gappy].T)
+    known[few[gappy]] = False
+    counts = known.sum(axis=1)
+    peers = shocks[-200:, ~few][seen[-200:, ~few]]
+    pool = np.concatenate([block[known], peers])
+    firsts = np.where(counts > 0, np.cumsum(counts) - counts, counts.sum())
+    sizes, needed = np.where(counts > 0, counts, len(peers)), len(shocks) - counts
+    draws = rng.random(needed.sum()) * np.repeat(sizes, needed)
+    block[~known] = pool[np.repeat(firsts, needed) + draws.astype(np.intp)]
+    shocks[:, gappy] = block.T
+
+
+def _shrinkage(shocks: Floats) -> float:
+    """Ledoit and Wolf's intensity: the share of the squared correlations that is noise."""
+    weights = recency(len(shocks))
+    # A sample of the assets measures the same share, at a cost that does not grow with them.
+    shocks = shocks[:, :: -(-shocks.shape[1] // 600)]
+    rows = shocks * np.sqrt(weights, dtype=np.float32)[:, None]
+    products = (rows.T @ rows).astype(float)
+    signal = np.square(products).sum() - np.square(np.diag(products)).sum()
+    squares = np.square(rows)
+    noise = np.sum(squares.sum(axis=1, dtype=float) ** 2 - np.square(squares).sum(axis=1))
+    noise -= signal * np.square(weights).sum()
+    return float(np.clip(noise / max(signal, 1e-30), _LEAST_SHRINKAGE, 1))

@@ -1,0 +1,144 @@
+"""The model's other modes: factor returns from known exposures, and returns from known factors."""
+
+from dataclasses import replace
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from tailfactors.data.frames import Table, as_columns, as_frame, as_matrix, as_returns
+from tailfactors.errors import DataError, OptionError, listing, notify, require_choice
+from tailfactors.factors.model import FactorModel
+from tailfactors.factors.regression import Exposures
+from tailfactors.factors.sample import Sample
+from tailfactors.factors.settings import Settings
+from tailfactors.stats.arrays import Floats
+from tailfactors.stats.eigen import covariance
+from tailfactors.stats.gaps import Gappy, solve_observed
+from tailfactors.stats.threads import threads_for
+
+
+def fit_exposures(
+    returns: Table,
+    exposures: Table,
+    *,
+    method: Literal["ols", "gls"] = "gls",
+    residual_covariance: Table | None = None,
+    **data_options: Any,
+) -> FactorModel:
+    """Identify each period's factor returns by regression on `exposures` (assets × factors).
+
+    Generalised least squares weighs each asset by its residual variance from an ordinary first
+    pass, or uses `residual_covariance` if that is given. `data_options` are `fit`'s:
+    min_history, screen, keep, kind and periods_per_year.
+    """
+    require_choice("method", method, ("ols", "gls"))
+    if residual_covariance is not None and method == "ols":
+        raise OptionError('residual_covariance is for method="gls"')
+    frame = as_returns(returns)
+    table = as_columns(exposures, frame.columns, "exposures")
+    if len(lacking := frame.columns.difference(table.index)):
+        raise DataError(f"exposures lack {listing(lacking)}: add them, or drop their returns")
+    loadings = table.reindex(frame.columns).to_numpy().copy()
+    sample = Sample.of(frame, Settings.for_returns(frame, method=method, **data_options))
+    sample = sample.without_thin_periods(loadings.shape[1])
+    panel, design = sample.panel.columns(sample.investable), loadings[sample.investable]
+    lengths = np.linalg.norm(design, axis=0)
+    if not lengths.all() or np.linalg.matrix_rank(design / lengths, tol=1e-7) < design.shape[1]:
+        raise DataError(
+            "the exposures are collinear over the usable assets, as a market column and a full set "
+            "of sector columns are: drop one column"
+        )
+    with threads_for():
+        noise = np.ones(len(design))
+        if method == "gls":
+            first = _given(panel, _identify(panel, design, noise)[0], design).residual_variances
+            noise = np.maximum(first, 0.01 * np.median(panel.volatilities) ** 2)
+        factor_returns, weights = _identify(panel, design, noise)
+        if residual_covariance is not None:
+            full = as_matrix(
+                residual_covariance, frame.columns, sample.investable, "residual_covariance"
+            )
+            weights = _generalised_weights(design, full)
+            implied = factor_returns @ design.T
+            factor_returns = np.where(np.isnan(panel.with_nan()), implied, panel.values) @ weights
+    all_weights = np.zeros_like(loadings)
+    all_weights[sample.investable] = weights
+    fitted = _given(sample.panel, factor_returns, loadings)
+    shares = np.sum(design @ covariance(factor_returns) * design, axis=0)
+    total = shares.sum() + fitted.residual_variances[sample.investable].sum()
+    names = pd.Index(table.columns.astype(str), name="factor")
+    model = sample.model(
+        names, factor_returns, all_weights, fitted, shares / total, rotation="given"
+    )
+    notify(*model.notices)
+    return model
+
+
+def _identify(panel: Gappy, design: Floats, noise: Floats) -> tuple[Floats, Floats]:
+    """Each period's regression over the assets that traded, and the weights when all of them do."""
+    weighted = design / noise[:, None]
+    normal = design.T @ weighted
+    # A factor none of whose assets traded gets a return of zero, not a singular system.
+    ridge = 1e-12 * np.diag(normal)
+    products = panel.transposed.against(weighted)
+    returns = solve_observed(design / np.sqrt(noise)[:, None], panel.transposed, products, ridge)
+    return returns, weighted @ np.linalg.inv(normal)
+
+
+def _generalised_weights(design: Floats, residual_covariance: Floats) -> Floats:
+    from scipy.linalg import LinAlgError, cho_factor, cho_solve
+
+    try:
+        weighted = cho_solve(cho_factor(residual_covariance), design)
+    except LinAlgError:
+        raise DataError(
+            "residual_covariance is not positive definite: shrink it toward its diagonal"
+        ) from None
+    return weighted @ np.linalg.inv(design.T @ weighted)
+
+
+def _given(panel: Gappy, factor_returns: Floats, loadings: Floats) -> Exposures:
+    residuals = _less(panel, factor_returns @ loadings.T)
+    variances, few = residuals.volatilities**2, residuals.counts < 5
+    variances[few] = np.median(variances[~few])
+    return Exposures(residuals.means + loadings @ factor_returns.mean(axis=0), loadings, variances)
+
+
+def _less(panel: Gappy, implied: Floats) -> Gappy:
+    residuals = panel.values - implied
+    if panel.missing is not None:
+        residuals[panel.missing] = 0
+    return replace(panel, values=residuals)
+
+
+def predict_returns(model: FactorModel, factor_returns: Table) -> pd.DataFrame:
+    """The returns that the factor returns (periods × factors) imply, with residuals at zero."""
+    given = as_frame(factor_returns, "factor_returns")
+    if set(given.columns) != set(model.factors):
+        raise DataError(
+            f"factor_returns must have one column for each of {listing(model.factors)}, "
+            f"not {listing(given.columns)}"
+        )
+    surprises = given[model.factors].astype(float) - model.factor_returns.mean()
+    if not np.isfinite(surprises).all(axis=None):
+        raise DataError("factor_returns has blank or infinite values: give every factor a return")
+    return surprises @ model.loadings.T + model.means
+
+
+def split_covariance(model: FactorModel) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The long-run covariance as signal, from the factors, and noise, which is not diagonal.
+
+    For a complete panel the two add up to the sample covariance.
+    """
+    loadings = model.loadings.to_numpy()
+    factors = model.factor_returns.to_numpy() - model.factor_returns.to_numpy().mean(axis=0)
+    residuals = _less(model.observed, factors @ loadings.T + model.means.to_numpy())
+    scaled = residuals.values / np.sqrt(np.maximum(residuals.counts - 1, 1))
+    # Zero for statistical factors; given exposures can leave residuals correlated with them.
+    cross = loadings @ (factors.T @ residuals.values) / (len(factors) - 1)
+    signal = loadings @ model.factor_covariance @ loadings.T
+    noise = scaled.T @ scaled + cross + cross.T
+    return pd.DataFrame(signal, model.assets, model.assets), pd.DataFrame(
+        noise, model.assets, model.assets
+    )

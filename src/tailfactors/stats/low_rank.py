@@ -1,0 +1,44 @@
+"""A covariance held as a diagonal plus a few rows, so that N × N is never needed."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tailfactors.stats.arrays import Floats
+
+
+@dataclass(frozen=True)
+class LowRankCovariance:
+    """diag(diagonal) + rootᵀ·root, where `root` is rows × assets."""
+
+    diagonal: Floats
+    root: Floats
+
+    def times(self, weights: Floats) -> Floats:
+        """The product with a vector, or with each column of a matrix."""
+        return (self.diagonal * weights.T).T + self.root.T @ (self.root @ weights)
+
+    def variance(self, weights: Floats) -> Floats:
+        return self.diagonal @ np.square(weights) + np.square(self.root @ weights).sum(axis=0)
+
+    def variances(self) -> Floats:
+        return self.diagonal + np.einsum("rn,rn->n", self.root, self.root)
+
+    def dense(self) -> Floats:
+        matrix = self.root.T @ self.root
+        matrix[np.diag_indices_from(matrix)] += self.diagonal
+        return matrix
+
+    def subset(self, assets: np.ndarray) -> "LowRankCovariance":
+        return LowRankCovariance(self.diagonal[assets], self.root[:, assets])
+
+    def solve(self, vector: Floats) -> Floats:
+        """The inverse times a vector, through whichever side is smaller. The diagonal is positive."""
+        if self.root.shape[1] <= len(self.root):
+            return np.linalg.solve(self.dense(), vector)
+        scale = np.sqrt(self.diagonal)
+        scaled = self.root / scale
+        inner = scaled @ scaled.T + np.eye(len(scaled))
+        return (
+            vector / scale - scaled.T @ np.linalg.solve(inner, scaled @ (vector / scale))
+        ) / scale
