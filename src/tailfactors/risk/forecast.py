@@ -1,0 +1,168 @@
+"""Forecast the risk of one book or of thousands."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tailfactors.data.frames import ByAsset, as_frame
+from tailfactors.errors import DataError, OptionError, counted, listing, require_count
+from tailfactors.factors.model import FactorModel
+from tailfactors.risk.attribution import MEASURES, risk_shares
+from tailfactors.risk.books import Books, books_for
+from tailfactors.risk.measures import measure
+from tailfactors.risk.scenarios import Scenarios
+from tailfactors.stats.tails import require_level, tail_losses
+from tailfactors.stats.threads import threads_for
+
+LONGEST_HORIZON = 5000
+MOST_SCENARIOS = 100_000_000
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class RiskForecast:
+    """Risk over the horizon. Losses are positive, in the units of the holdings.
+
+    Each figure is a number for one book, and a Series by book for several.
+    """
+
+    level: float
+    horizon: int
+    volatility: Any
+    var: Any
+    es: Any
+    skewness: Any
+    excess_kurtosis: Any
+    var_error: Any
+    """The Monte Carlo standard error; zero for one period, where nothing is drawn."""
+    es_error: Any
+    allowance: Any
+    """Risk was multiplied by this, as the book is close to the model's own minimum variance."""
+    _model: FactorModel = field(kw_only=True)
+    _books: Books = field(kw_only=True)
+    _scenarios: Scenarios = field(kw_only=True)
+
+    @property
+    def fourth_moment(self) -> Any:
+        return (self.excess_kurtosis + 3) * self.volatility**4
+
+    @property
+    def by_asset(self) -> pd.DataFrame:
+        """Each holding's part of the volatility, ES and fourth moment. Each column sums to its total."""
+        return self._contributions[0]
+
+    @property
+    def by_factor(self) -> pd.DataFrame:
+        """The same by factor, with a last row for the residuals."""
+        return self._contributions[1]
+
+    @cached_property
+    def _contributions(self) -> tuple[pd.DataFrame, pd.DataFrame]:
+        if len(self._books.names) > 1:
+            raise OptionError(
+                "contributions are for one book at a time: use forecast[name].by_asset"
+            )
+        weights = self._books.weights[:, 0]
+        with threads_for():
+            by_asset, by_factor = risk_shares(self._scenarios, weights)
+        totals = np.ravel([getattr(self, name) for name in MEASURES])
+        held = weights != 0
+        sources = pd.Index([*self._model.factors, "residual"], name="factor")
+        return (
+            pd.DataFrame(
+                by_asset[held] * totals, self._model.assets[held].rename("asset"), MEASURES
+            ),
+            pd.DataFrame(by_factor * totals, sources, MEASURES),
+        )
+
+    def __getitem__(self, book: Hashable) -> "RiskForecast":
+        names = self._books.names
+        if book not in names:
+            raise OptionError(f"there is no book {book!r}: choose from {listing(names)}")
+        chosen = names.get_indexer_for([book])[:1]
+        books = Books(self._books.weights[:, chosen], names[chosen], is_single=True)
+        return _forecast(self._model, books, self._scenarios)
+
+    def summary(self) -> pd.DataFrame:
+        """One row a book."""
+        names = ["volatility", "var", "es", "skewness", "excess_kurtosis", "allowance"]
+        names += ["var_error", "es_error"] if self.horizon > 1 else []
+        columns = {name: np.ravel(getattr(self, name)) for name in names}
+        return pd.DataFrame(columns, self._books.names.rename("book"))
+
+    def _headline(self) -> str:
+        return f"RiskForecast: {100 * self.level:g}% over {counted(self.horizon, 'period')}"
+
+    def __repr__(self) -> str:
+        return f"{self._headline()}\n{self.summary()!r}"
+
+    def _repr_html_(self) -> str:
+        return f"<p>{self._headline()}</p>{self.summary().to_html(max_rows=20)}"
+
+
+def forecast_risk(
+    model: FactorModel,
+    weights: ByAsset,
+    level: float = 0.99,
+    horizon: int = 1,
+    *,
+    capital: float | None = None,
+    n_scenarios: int = 50_000,
+    seed: int = 0,
+) -> RiskForecast:
+    """Volatility, VaR, expected shortfall, skewness and kurtosis over the next `horizon` periods.
+
+    Args:
+        weights: weights or money amounts by asset, or a table with one column a book.
+            Results are in the same units. Positions keep their size through the horizon.
+        capital: divides money amounts, to give results as fractions.
+        n_scenarios: paths to draw, for a horizon beyond one period.
+    """
+    scenarios = scenarios_for(model, level, horizon, n_scenarios, seed)
+    return _forecast(model, books_for(model, weights, capital), scenarios)
+
+
+def scenarios_for(
+    model: FactorModel, level: float, horizon: int, n_scenarios: int, seed: int
+) -> Scenarios:
+    require_level(level)
+    require_count("horizon", horizon, most=LONGEST_HORIZON)
+    require_count("n_scenarios", n_scenarios, least=100, most=MOST_SCENARIOS)
+    require_count("seed", seed, least=0)
+    if horizon > 1 and n_scenarios * (1 - level) < 25 - 1e-6:
+        raise OptionError(
+            f"{n_scenarios:,} scenarios leave too few beyond the {level:g} level: "
+            f"raise n_scenarios to at least {round(25 / (1 - level)):,}"
+        )
+    return Scenarios(model.dynamics, horizon, level, n_scenarios, seed)
+
+
+def _forecast(model: FactorModel, books: Books, scenarios: Scenarios) -> RiskForecast:
+    with threads_for(model.returns.size * len(books.names)):
+        measures = measure(scenarios, books.weights)
+    figures = {
+        name: float(values[0]) if books.is_single else pd.Series(values, books.names, name=name)
+        for name, values in vars(measures).items()
+    }
+    return RiskForecast(
+        scenarios.level,
+        scenarios.horizon,
+        **figures,
+        _model=model,
+        _books=books,
+        _scenarios=scenarios,
+    )
+
+
+def tail_risk(returns: Any, level: float = 0.99) -> pd.DataFrame | pd.Series:
+    """VaR and ES of equally likely returns, as positive losses; for a table, one row a column."""
+    require_level(level)
+    table = as_frame(returns, "returns")
+    if table.empty or not np.isfinite(table.to_numpy(float)).all():
+        raise DataError("the returns are empty, or have blank or infinite values: drop those rows")
+    var, es = tail_losses(table.to_numpy(float), level)
+    figures = pd.DataFrame({"var": var, "es": es}, table.columns)
+    return figures if np.ndim(returns) == 2 else figures.iloc[0]

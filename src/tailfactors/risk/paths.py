@@ -1,0 +1,63 @@
+"""Paths of moving volatility, driven by resampled periods of history."""
+
+import numpy as np
+
+from tailfactors.factors.dynamics import Dynamics
+from tailfactors.factors.volatility import MARKET, groups, market_driver
+from tailfactors.stats.arrays import Floats, Integers
+
+_PILOT_SHAPE = (1000, 128)
+_BURN_IN = 250
+
+
+class VariancePaths:
+    """The state of every layer along several paths, which moves on with each call."""
+
+    def __init__(
+        self, dynamics: Dynamics, n_paths: int, levels: dict[str, Floats] | None = None
+    ) -> None:
+        self._dynamics = dynamics
+        self._levels = levels or dynamics.levels
+        self._states = {
+            name: np.tile(level.astype(np.float32), (n_paths, 1))
+            for name, level in self._levels.items()
+        }
+
+    def advance(self, name: str, shocks: Floats) -> Floats:
+        """One layer's variance in each period: periods × paths × series, as `shocks` is."""
+        stage = self._dynamics.now.stages[name]
+        variances = stage.layer.evolve(shocks, self._states[name])
+        self._states[name] = variances[-1].copy()
+        # Left alone, the recursion has bursts, and so a kurtosis, far beyond anything seen.
+        ceiling = np.maximum(stage.highest, self._levels[name]).astype(np.float32)
+        return np.minimum(variances[:-1], ceiling, out=variances[:-1])
+
+    def common(self, periods: Integers, market_shocks: Floats) -> dict[int, Floats]:
+        """Each group's variance, periods × paths × 1, given the periods of history drawn."""
+        shocks = self._dynamics.shocks
+        variances, dispersions = {}, []
+        for group in groups(shocks.n_factors):
+            name = f"group {group}"
+            if group == MARKET:
+                asymmetry = shocks.fitted.stages[name].layer.asymmetry
+                usual = market_driver(shocks.history[:, 0], asymmetry).mean()
+                driver = market_driver(market_shocks, asymmetry)[..., None] / usual
+                variances[group] = self.advance(name, driver)
+            else:
+                drivers = shocks.fitted.drivers[name]
+                driver = (drivers / drivers.mean())[periods, None]
+                variances[group] = self.advance(name, driver)
+                dispersions.append(variances[group] * driver)
+        shared = self.advance("shared", np.mean(dispersions, axis=0))
+        return {group: variance * shared for group, variance in variances.items()}
+
+
+def long_run_variances(dynamics: Dynamics) -> dict[int, float]:
+    """Each group's mean variance on long paths. The layers rise together, so it is not quite 1."""
+    history = dynamics.shocks.history
+    periods = np.random.default_rng(0).integers(len(history), size=_PILOT_SHAPE)
+    levels = {name: np.ones_like(level) for name, level in dynamics.levels.items()}
+    variances = VariancePaths(dynamics, _PILOT_SHAPE[1], levels).common(
+        periods, history[:, 0][periods]
+    )
+    return {group: float(variance[_BURN_IN:].mean()) for group, variance in variances.items()}

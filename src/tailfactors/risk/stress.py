@@ -1,0 +1,141 @@
+"""What a book would lose in a given shock, or in a stretch of history."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from tailfactors.data.calendar import period_label
+from tailfactors.data.frames import ByAsset, Table, as_returns, as_series
+from tailfactors.errors import DataError, OptionError, listing, notify
+from tailfactors.factors.model import FactorModel
+from tailfactors.risk.books import books_for
+from tailfactors.stats.arrays import Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Stress:
+    """A loss is positive, in the units of the holdings."""
+
+    loss: float
+    by_asset: pd.DataFrame
+    """Each holding's weight, return and loss."""
+
+    def __repr__(self) -> str:
+        worst = self.by_asset.nlargest(5, "loss")
+        return f"Stress: a loss of {self.loss:.4g}, most of all in\n{worst!r}"
+
+
+def stress(
+    model: FactorModel,
+    weights: ByAsset,
+    *,
+    factors: ByAsset | None = None,
+    assets: ByAsset | None = None,
+    spread: bool = True,
+) -> Stress:
+    """Shock factors, in standard deviations of the next period, or assets, in returns.
+
+    Other factors stay still. Other assets move with the shocked ones as the covariance expects,
+    unless `spread` is off.
+    """
+    if factors is None and assets is None:
+        raise OptionError('give a shock: factors={"IC1": -4} or assets={"AAPL": -0.2}')
+    returns = np.zeros(len(model.assets))
+    if factors is not None:
+        if unknown := set(dict(factors)) - set(model.factors):
+            raise OptionError(
+                f"there is no factor {listing(unknown)}: choose from {listing(model.factors, 20)}"
+            )
+        sizes = as_series(factors, model.factors, "factors").reindex(model.factors, fill_value=0)
+        returns = factor_moves(model) @ sizes.to_numpy()
+    if assets is not None:
+        shocks = as_series(assets, model.assets, "assets")
+        if model.settings.kind != "difference" and (shocks < -1).any():
+            raise OptionError("an asset cannot lose more than everything: give -0.2 for a 20% fall")
+        shocked = model.assets.get_indexer(shocks.index)
+        if spread:
+            returns += _spread(model, shocked, shocks.to_numpy() - returns[shocked])
+        returns[shocked] = shocks
+    return _outcome(model, weights, returns)
+
+
+def factor_moves(model: FactorModel) -> Floats:
+    """Assets × factors: the return when one factor rises by its forecast standard deviation."""
+    shocks = model.dynamics.shocks
+    principal = shocks.factor_root * model.dynamics.volatilities[: shocks.n_factors]
+    deviations = np.linalg.norm(principal @ np.linalg.inv(shocks.to_principal), axis=0)
+    return shocks.loadings @ shocks.to_principal.T * deviations
+
+
+def _spread(model: FactorModel, shocked: np.ndarray, surprises: Floats) -> Floats:
+    covariance = model.dynamics.covariance
+    risky = covariance.diagonal[shocked] > 0
+    implied = np.zeros(len(model.assets))
+    implied[shocked[risky]] = covariance.subset(shocked[risky]).solve(surprises[risky])
+    return covariance.times(implied)
+
+
+def replay(
+    model: FactorModel,
+    weights: ByAsset,
+    start: object,
+    end: object,
+    *,
+    returns: Table | None = None,
+) -> Stress:
+    """Buy the book before `start` and hold it through `end`, both included.
+
+    The dates are looked up in the model's history, or in `returns` if that is given. An asset that
+    was not trading then earns what its loadings imply.
+    """
+    history = model.returns if returns is None else as_returns(returns)
+    try:
+        span = history.index.slice_indexer(start, end)
+    except (TypeError, ValueError, KeyError):
+        raise OptionError(
+            f"cannot read {start!r} to {end!r} as dates: write them as 2008-09-15"
+        ) from None
+    first, last = (period_label(history.index[edge]) for edge in (0, -1))
+    if not len(history.index[span]):
+        raise DataError(
+            f"there are no returns from {start} to {end}: the history is {first} to {last}"
+        )
+    if isinstance(history.index, pd.DatetimeIndex):
+        slack = np.diff(history.index[:20].to_numpy()).max(initial=np.timedelta64(5, "D"))
+        zone = history.index.tz
+        early = history.index[0] - pd.Timestamp(start).tz_localize(None).tz_localize(zone) > slack
+        if (
+            early
+            or pd.Timestamp(end).tz_localize(None).tz_localize(zone) - history.index[-1] > slack
+        ):
+            raise DataError(
+                f"the history covers only {first} to {last}: narrow the dates, or pass returns"
+            )
+    panel, factor_returns = model.through(history, span)
+    earned = panel.values
+    if panel.missing is not None:
+        earned = np.where(panel.missing, factor_returns @ model.loadings.to_numpy().T, earned)
+    if model.settings.kind == "difference":
+        outcome = _outcome(model, weights, earned.sum(axis=0))
+    else:
+        outcome = _outcome(
+            model, weights, np.prod(np.maximum(1 + model.simple(earned), 0), axis=0) - 1
+        )
+    guessed = outcome.by_asset.index.intersection(model.assets[panel.counts < len(earned)])
+    if len(guessed):
+        notify(
+            f"Some returns in the replay are missing, and were implied by the factors: {listing(guessed)}."
+        )
+    return outcome
+
+
+def _outcome(model: FactorModel, weights: ByAsset, returns: Floats) -> Stress:
+    books = books_for(model, weights)
+    if len(books.names) > 1:
+        raise OptionError("a stress test takes one book: pass a single column of the holdings")
+    if model.settings.kind != "difference":
+        returns = np.maximum(returns, -1)
+    held = books.weights[:, 0]
+    table = pd.DataFrame({"weight": held, "return": returns, "loss": -held * returns}, model.assets)
+    return Stress(float(table["loss"].sum()), table[held != 0].rename_axis("asset"))
