@@ -41,7 +41,6 @@ def main() -> None:
         ),
         "Without delisted firms": correlations(survivors),
         "Without firms that fell 90%": correlations(solvent),
-        "Volatility scaling": correlations(buckets, scaling="volatility"),
     }
     print(f"| Variation | {' | '.join(BUCKETS)} |\n|---|---|---|---|---|")
     for name, row in rows.items():

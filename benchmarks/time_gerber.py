@@ -32,7 +32,7 @@ def main() -> None:
         show(work, "Plain float32 formula", race(ours, *plain, repeats=repeats), 1)
         if shape[1] < 1000:
             peers = [partial(GerberCovariance(nearest=False).fit, values) for values in layouts]
-            show(work, "skfolio, best layout, no repair", race(ours, *peers, repeats=5), 100)
+            show(work, "skfolio, best layout, no repair", race(ours, *peers, repeats=7), 100)
         ragged = partial(tail.gerber_covariance, simulated(*shape, ragged=True))
         show(f"{work}, ragged", "Ours, complete", race(ragged, ours, repeats=9))
     for kind, ragged in (("complete", False), ("ragged", True)):

@@ -39,8 +39,8 @@ def counted_pair_by_pair(values, threshold, variant, center):
 
 @pytest.mark.parametrize("center", [True, False])
 @pytest.mark.parametrize("variant", VARIANTS)
-def test_it_matches_a_plain_count_across_tiles(returns, variant, center, monkeypatch):
-    monkeypatch.setattr(gerber, "_TILE", 4)
+def test_it_matches_a_plain_count_across_strips(returns, variant, center, monkeypatch):
+    monkeypatch.setattr(gerber, "_STRIP_ROWS", (5, 5))
     monkeypatch.setattr(gerber, "_CACHE_CELLS", 1)
     expected = counted_pair_by_pair(returns.to_numpy(), 0.7, variant, center)
     options = {"threshold": 0.7, "variant": variant}
@@ -63,6 +63,13 @@ def test_uncentred_it_matches_riskfolio(returns):
         theirs = getattr(peer, f"gerber_cov_stat{number}")(returns.iloc[:, :4])
         ours = tail.gerber_covariance(returns.iloc[:, :4], center=False, variant=variant)
         np.testing.assert_allclose(ours, theirs, rtol=1e-12)
+
+
+@pytest.mark.parametrize("n_periods", [2046, 2048, 6000])
+def test_counts_stay_exact_where_two_no_longer_fit_in_one_number(n_periods):
+    signs = np.array([1, -1, -1, 1, 1])
+    values = np.outer(np.resize([0.01, -0.01], n_periods), signs)
+    assert (gerber_matrix(values) == np.outer(signs, signs)).all()
 
 
 def test_normal_returns_score_their_closed_form():

@@ -1,11 +1,9 @@
 """The Gerber statistic of a user's table, labelled by asset."""
 
-import numpy as np
 import pandas as pd
 
 from tailfactors.data.frames import Table, as_returns
 from tailfactors.errors import DataError, listing, notify
-from tailfactors.stats.arrays import Floats
 from tailfactors.stats.gerber import Variant, gerber_statistic
 
 
@@ -26,8 +24,7 @@ def gerber_correlation(
             one's moves, or by the periods in which "both" move. Only "both" can give a matrix
             that is not positive semidefinite.
     """
-    assets, matrix, _ = _statistic(returns, threshold, variant, center)
-    return pd.DataFrame(matrix, assets, assets, copy=False)
+    return _labelled(returns, threshold, variant, center, as_covariance=False)
 
 
 def gerber_covariance(
@@ -38,29 +35,27 @@ def gerber_covariance(
     It ranks portfolios well, but understates the volatility of a broad one: take risk
     figures from a fitted model.
     """
-    assets, matrix, volatilities = _statistic(returns, threshold, variant, center)
-    # In strips, to need no second matrix; one product a cell keeps it exactly symmetric.
-    for first in range(0, len(matrix), 64):
-        matrix[first : first + 64] *= np.outer(volatilities[first : first + 64], volatilities)
-    return pd.DataFrame(matrix, assets, assets, copy=False)
+    return _labelled(returns, threshold, variant, center, as_covariance=True)
 
 
-def _statistic(
-    returns: Table, threshold: float, variant: Variant, center: bool
-) -> tuple[pd.Index, Floats, Floats]:
+def _labelled(
+    returns: Table, threshold: float, variant: Variant, center: bool, *, as_covariance: bool
+) -> pd.DataFrame:
     frame = as_returns(returns)
     if len(frame) < 2:
         raise DataError("the Gerber statistic needs at least 2 periods of returns: widen the dates")
-    matrix, volatilities = gerber_statistic(frame.to_numpy(), threshold, variant, center)
-    gappy = np.isnan(frame.to_numpy().sum(axis=0)) & (volatilities > 0)
-    if gappy.any():
+    matrix, volatilities, has_gaps = gerber_statistic(
+        frame.to_numpy(), threshold, variant, center, as_covariance=as_covariance
+    )
+    assets, varies = frame.columns, volatilities > 0
+    if (has_gaps & varies).any():
         notify(
             "In their gaps, these count as making the moves that the other assets imply: "
-            f"{listing(frame.columns[gappy])}."
+            f"{listing(assets[has_gaps & varies])}."
         )
-    if not volatilities.all():
+    if not varies.all():
         notify(
             "Constant or empty, so given no variance and no co-movement: "
-            f"{listing(frame.columns[volatilities == 0])}."
+            f"{listing(assets[~varies])}."
         )
-    return frame.columns, matrix, volatilities
+    return pd.DataFrame(matrix, assets, assets, copy=False)

@@ -1,11 +1,11 @@
 """The Gerber statistic: how often two assets make large moves together, less how often apart."""
 
-from typing import Literal, get_args
+from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 
 from tailfactors.errors import DataError, require_between, require_choice
-from tailfactors.stats.arrays import Floats, Mask
+from tailfactors.stats.arrays import Floats, Integers, Mask
 from tailfactors.stats.threads import threads_for
 
 # Named by the denominator: periods when either moves, the geometric mean, or when both move.
@@ -20,21 +20,28 @@ _GRAIN = 32
 _EXACT_IN_FLOAT32 = 2**23
 # A short history's slope is shrunk as if by this many periods without a link.
 _PRIOR_PERIODS = 5
-_CACHE_CELLS = 2**16
-_TILE = 1024
+_CACHE_CELLS = 2**15
+_PAIRING = 2**12
+_STRIP_ROWS = (128, 256)
 
 
 def gerber_matrix(
     values: Floats, threshold: float = 0.5, variant: Variant = "either", center: bool = True
 ) -> Floats:
     """Assets × assets with a unit diagonal, from periods × assets with NaN in the gaps."""
-    return gerber_statistic(values, threshold, variant, center)[0]
+    return gerber_statistic(values, threshold, variant, center, as_covariance=False).matrix
+
+
+class Gerber(NamedTuple):
+    matrix: Floats
+    volatilities: Floats
+    """With divisor T, and 0 for an asset that is constant or empty."""
+    has_gaps: Mask
 
 
 def gerber_statistic(
-    values: Floats, threshold: float, variant: Variant, center: bool
-) -> tuple[Floats, Floats]:
-    """The matrix, and each asset's volatility with divisor T."""
+    values: Floats, threshold: float, variant: Variant, center: bool, *, as_covariance: bool
+) -> Gerber:
     require_between("threshold", threshold, 0, float("inf"), "it is in standard deviations")
     require_choice("variant", variant, get_args(Variant))
     n_periods, n_assets = values.shape
@@ -43,15 +50,16 @@ def gerber_statistic(
             f"{n_assets:,} assets are past the Gerber matrix's limit of {MOST_ASSETS:,}: pass fewer"
         )
     moves, volatilities, has_gaps = _large_moves(values, threshold, center)
-    if n_periods * (_GRAIN**2 if has_gaps else 1) > _EXACT_IN_FLOAT32:
+    is_complete = not has_gaps.any()
+    if n_periods * (1 if is_complete else _GRAIN**2) > _EXACT_IN_FLOAT32:
         moves = moves.astype(float)
     with threads_for(n_periods * n_assets**2):
-        sizes = np.abs(moves)
-        if has_gaps:
+        sizes = None
+        if not is_complete:
+            sizes = np.abs(moves)
             _expect_in_gaps(moves, sizes, np.isnan(values.T), volatilities > 0)
-        matrix = _ratios(moves, sizes, variant)
-    np.fill_diagonal(matrix, 1)
-    return matrix, volatilities
+        scale = volatilities if as_covariance else np.ones(n_assets)
+        return Gerber(_ratios(moves, sizes, variant, scale), volatilities, has_gaps)
 
 
 def _strips(n_assets: int, n_periods: int) -> list[slice]:
@@ -59,18 +67,19 @@ def _strips(n_assets: int, n_periods: int) -> list[slice]:
     return [slice(first, first + step) for first in range(0, n_assets, step)]
 
 
-def _large_moves(values: Floats, threshold: float, center: bool) -> tuple[Floats, Floats, bool]:
-    """Assets × periods of +1, −1 and 0; the volatilities; and whether there were gaps."""
+def _large_moves(values: Floats, threshold: float, center: bool) -> tuple[Floats, Floats, Mask]:
+    """Assets × periods of +1, −1 and 0; the volatilities; and which assets have gaps."""
     n_periods, n_assets = values.shape
     moves = np.empty((n_assets, n_periods), np.float32)
     volatilities = np.empty(n_assets)
-    has_gaps = False
+    has_gaps = np.empty(n_assets, bool)
     for strip in _strips(n_assets, n_periods):
         block = np.ascontiguousarray(values.T[strip], float)
         means, counts = block.mean(axis=1), n_periods
         missing: Mask | None = None
-        if np.isnan(means).any():
-            has_gaps, missing = True, np.isnan(block)
+        has_gaps[strip] = np.isnan(means)
+        if has_gaps[strip].any():
+            missing = np.isnan(block)
             block = np.where(missing, 0, block)
             counts = np.maximum(n_periods - np.count_nonzero(missing, axis=1), 1)
             means = block.sum(axis=1) / counts
@@ -123,7 +132,7 @@ class _Breadth:
         self._values, self._present, self._weights = values, present, weights[:, None]
         self._total, self._mass = weights @ values, np.abs(weights) @ present
 
-    def predict(self, assets: np.ndarray) -> Floats:
+    def predict(self, assets: Integers) -> Floats:
         own, present, weights = self._values[assets], self._present[assets], self._weights[assets]
         mass = self._mass - np.abs(weights) * present
         has_others = mass > 1e-3
@@ -137,26 +146,51 @@ class _Breadth:
         return (own.sum(axis=1) / present.sum(axis=1))[:, None] + slopes[:, None] * others
 
 
-def _ratios(moves: Floats, sizes: Floats, variant: Variant) -> Floats:
+def _ratios(moves: Floats, sizes: Floats | None, variant: Variant, scale: Floats) -> Floats:
+    """The statistic times each pair's `scale`, a strip of the lower triangle at a time.
+
+    Without `sizes`, the moves are whole numbers, and give way to their sizes to save memory.
+    """
     n_assets = len(moves)
-    counts = np.maximum(sizes.sum(axis=1), 1)
-    inverse_roots = 1 / np.sqrt(counts, dtype=float)
+    counts = np.maximum(np.vecdot(moves, moves) if sizes is None else sizes.sum(axis=1), 1)
+    products = _paired_products if sizes is None and counts.max() < _PAIRING / 2 else _products
+    step = int(np.clip(n_assets // 4, *_STRIP_ROWS))
+    strips = [(first, min(first + step, n_assets)) for first in range(0, n_assets, step)]
     matrix = np.empty((n_assets, n_assets))
-    for first in range(0, n_assets, _TILE):
-        rows = slice(first, first + _TILE)
-        for second in range(0, first + 1, _TILE):
-            columns = slice(second, second + _TILE)
-            net, tile = moves[rows] @ moves[columns].T, matrix[rows, columns]
-            if variant == "geometric":
-                np.multiply(net, np.outer(inverse_roots[rows], inverse_roots[columns]), out=tile)
+    for first, last in strips:
+        matrix[first:last, :last] = products(moves[first:last], moves[:last])
+    sizes = np.abs(moves, out=moves) if sizes is None else sizes
+    factors = scale / np.sqrt(counts, dtype=float) if variant == "geometric" else scale
+    for first, last in strips:
+        strip = matrix[first:last, :last]
+        if variant != "geometric":
+            periods = products(sizes[first:last], sizes[:last])
+            if variant == "either":
+                np.subtract(counts[first:last, None], periods, out=periods)
+                periods += counts[:last]
             else:
-                periods = sizes[rows] @ sizes[columns].T
-                if variant == "either":
-                    np.subtract(counts[rows, None], periods, out=periods)
-                    periods += counts[columns]
-                else:
-                    np.maximum(periods, 1, out=periods)
-                np.divide(net, periods, out=tile, dtype=float)
-            if second < first:
-                matrix[columns, rows] = tile.T
+                np.maximum(periods, 1, out=periods)
+            strip /= periods
+        # One product a cell keeps the result exactly symmetric.
+        strip *= np.einsum("i,j->ij", factors[first:last], factors[:last])
+        matrix[:first, first:last] = strip[:, :first].T
+    np.fill_diagonal(matrix, scale * scale)
     return matrix
+
+
+def _products(left: Floats, right: Floats) -> Floats:
+    return left @ right.T
+
+
+def _paired_products(left: Floats, right: Floats) -> Floats:
+    """The same in half the work, for whole numbers: two small counts fit in one float32."""
+    half = (len(left) + 1) // 2
+    n_pairs = len(left) - half
+    paired = left[:half].copy()
+    paired[:n_pairs] += _PAIRING * left[half:]
+    result = np.empty((len(left), len(right)), left.dtype)
+    low, high = result[:half], result[half:]
+    np.matmul(paired, right.T, out=low)
+    np.rint(low[:n_pairs] / _PAIRING, out=high)
+    low[:n_pairs] -= _PAIRING * high
+    return result

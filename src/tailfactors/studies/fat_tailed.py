@@ -22,8 +22,7 @@ from tailfactors.factors.contrasts import Contrast
 from tailfactors.factors.fit import fit
 from tailfactors.factors.ica import Scheme
 from tailfactors.factors.model import FactorModel
-from tailfactors.factors.settings import Scaling
-from tailfactors.factors.usable import Cells
+from tailfactors.factors.settings import Cells, Scaling
 from tailfactors.portfolio.closed_form import fat_tailed, kelly
 from tailfactors.portfolio.summary import in_sample_returns, performance
 from tailfactors.stats.parallel import Progress, Workers, parallel_map
@@ -101,6 +100,7 @@ def fat_tailed_study(
     require_choice("kind", kind, ("log", "simple"))
     notices: list[str] = []
     buckets = make_buckets(returns, years, membership, notices)
+    keep = list(keep)
     for asset, date in keep:
         if not any(bucket.holds(asset, date) for bucket in buckets):
             raise OptionError(f"keep: no bucket has a return for {asset} on {date}; check both")

@@ -10,14 +10,14 @@ import pandas as pd
 from tailfactors.data.calendar import TRADING_DAYS, period_label
 from tailfactors.data.frames import Table, as_returns
 from tailfactors.errors import DataError, counted, require_count
-from tailfactors.factors.fit import kind_of
+from tailfactors.factors.settings import kind_of
 
 FEWEST_ROWS = 20
 
 
 def simple_returns(returns: Table) -> pd.DataFrame:
     frame = as_returns(returns)
-    kind = frame.attrs.get("kind") or kind_of(frame, None)[0]
+    kind = kind_of(frame)
     if kind == "difference":
         raise DataError("a study needs simple or log returns, as fractions: 0.01 is 1%")
     return np.expm1(frame) if kind == "log" else frame

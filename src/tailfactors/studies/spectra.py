@@ -11,9 +11,10 @@ from scipy.linalg.lapack import dsterf
 from tailfactors.stats.arrays import Floats, Mask
 
 # Steps beyond the number of eigenvalues wanted, at the first and second tries.
-_EXTRA_STEPS = (26, 52)
+_EXTRA_STEPS = (30, 54)
 # A residual r puts an eigenvalue within r of the truth, and usually within r² over its gap.
-_VALUE_TOLERANCE = 1e-3
+# It cannot show one that was skipped: ten times looser, one basket in 5,000 missed its last.
+_VALUE_TOLERANCE = 1e-4
 _VECTOR_TOLERANCE = 1e-6
 
 
@@ -41,7 +42,8 @@ def _lanczos(matrices: Floats, count: int, steps: int) -> tuple[Floats, Floats, 
     values = values[:, ::-1][:, :count]
     coordinates = _tridiagonal_vectors(diagonal, beside, values)
     residuals = beside[:, -1:] * np.abs(coordinates[-1]) / np.abs(values)
-    converged = (residuals < _VALUE_TOLERANCE).all(axis=1) & (residuals[:, 0] < _VECTOR_TOLERANCE)
+    converged = (residuals < _VALUE_TOLERANCE).all(axis=1)
+    converged &= residuals[:, 0] < _VECTOR_TOLERANCE
     first = coordinates[:, :, 0].T.astype(basis.dtype, order="C")
     return values, (first[:, None] @ basis[:, :-1])[:, 0], converged & is_sound
 

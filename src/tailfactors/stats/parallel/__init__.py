@@ -1,12 +1,18 @@
 """Run one function over many tasks: here, on every core, or on a Dask cluster."""
 
-import pickle
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from time import perf_counter
 from typing import TypeAlias, TypeVar
 
 from tailfactors.errors import MissingExtraError, OptionError, require_count
-from tailfactors.stats.parallel.job import Job, Progress, inside_task, task_conditions
+from tailfactors.stats.parallel.job import (
+    CannotSendError,
+    Job,
+    Progress,
+    inside_task,
+    task_conditions,
+)
 
 __all__ = ["Progress", "Workers", "parallel_map"]
 
@@ -55,7 +61,7 @@ def parallel_map(
     else:
         from tailfactors.stats.parallel.cores import run_on_cores
 
-        run_on_cores(job, _payload(job), workers, wait_for_start=True)
+        run_on_cores(job, workers, wait_for_start=True)
     return job.results
 
 
@@ -80,12 +86,9 @@ def _run_as_needed(job: Job) -> None:
 
         from tailfactors.stats.parallel.cores import run_on_cores
 
-        try:
-            payload = _payload(job)
-        except OptionError:
-            pass  # No one asked for processes, and one gives the same answer.
-        else:
-            run_on_cores(job, payload, cpu_count(), wait_for_start=False)
+        # No one asked for processes, and one gives the same answer.
+        with suppress(CannotSendError):
+            run_on_cores(job, cpu_count(), wait_for_start=False)
     _run_here(job)
 
 
@@ -99,15 +102,4 @@ def _run_on_cluster(job: Job, address: str) -> None:
         from tailfactors.stats.parallel.cluster import run_on_cluster
     except ImportError as error:
         raise MissingExtraError("Running on a cluster", "dask") from error
-    run_on_cluster(job, _payload(job), address)
-
-
-def _payload(job: Job) -> bytes:
-    from joblib.externals.loky.backend.reduction import dumps
-
-    try:
-        return bytes(dumps((job.function, job.shared), protocol=pickle.HIGHEST_PROTOCOL))
-    except (pickle.PicklingError, TypeError) as error:
-        raise OptionError(
-            f"the work cannot be sent to another process ({error}): use workers=1"
-        ) from error
+    run_on_cluster(job, address)

@@ -1,5 +1,6 @@
 """Run a job on a Dask cluster whose workers have tailfactors installed."""
 
+import io
 import pickle
 from contextlib import ExitStack
 from functools import cached_property
@@ -29,7 +30,9 @@ class _Payload(WorkerPlugin):  # type: ignore[misc]
         return pickle.loads(self.payload)
 
 
-def run_on_cluster(job: Job, payload: bytes, address: str) -> None:
+def run_on_cluster(job: Job, address: str) -> None:
+    payload = io.BytesIO()
+    job.pack(payload)
     name = f"tailfactors-{uuid4().hex}"
     with ExitStack() as cleanup:
         client = cleanup.enter_context(_connect(address))
@@ -40,7 +43,7 @@ def run_on_cluster(job: Job, payload: bytes, address: str) -> None:
                 f"the Dask scheduler at {address} has no workers: start some with dask worker"
             ) from None
         try:
-            client.register_plugin(_Payload(payload), name=name)
+            client.register_plugin(_Payload(payload.getvalue()), name=name)
         except ImportError as error:
             raise OptionError(
                 f"the cluster at {address} cannot load the work ({error}): install tailfactors "

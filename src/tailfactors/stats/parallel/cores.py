@@ -9,7 +9,9 @@ import signal
 from collections import deque
 from contextlib import suppress
 from functools import cache
+from pathlib import Path
 from queue import Empty, SimpleQueue
+from tempfile import TemporaryDirectory
 from threading import Lock, Thread
 from time import perf_counter
 from typing import Any
@@ -26,9 +28,18 @@ _MOST_LIVES = 3
 _POLL_SECONDS = 0.1
 
 
-def run_on_cores(job: Job, payload: bytes, count: int, *, wait_for_start: bool) -> None:
+def run_on_cores(job: Job, count: int, *, wait_for_start: bool) -> None:
     """Finish `job`. With `wait_for_start`, every process is sure of a share, however short."""
     count = min(count, job.n_left)
+    # A pipe would copy the panel several times over, and once more for every process.
+    with TemporaryDirectory(prefix="tailfactors-") as folder:
+        payload = Path(folder, "payload")
+        with payload.open("wb") as file:
+            job.pack(file)
+        _share(job, payload, count, wait_for_start)
+
+
+def _share(job: Job, payload: Path, count: int, wait_for_start: bool) -> None:
     backlog = _Backlog(job, count)
     processes = [
         _Process(backlog, payload, backlog.take() if wait_for_start else None)
@@ -80,7 +91,7 @@ class _Backlog:
 class _Process(Thread):
     """Feeds one process. Each has its own executor, so that one's death spares the others."""
 
-    def __init__(self, backlog: _Backlog, payload: bytes, first: range | None) -> None:
+    def __init__(self, backlog: _Backlog, payload: Path, first: range | None) -> None:
         super().__init__(daemon=True)
         self._backlog, self._payload, self._batch = backlog, payload, first
         self._executor: Any = None
@@ -104,13 +115,14 @@ class _Process(Thread):
             if self._is_stopped:
                 return
             self._executor = executor = ProcessPoolExecutor(
-                1, timeout=_IDLE_SECONDS, initializer=_receive, initargs=(self._payload,)
+                1, timeout=_IDLE_SECONDS, initializer=_ignore_interrupts
             )
-            started = executor.submit(_run, [])
+            started = executor.submit(_run, self._payload, [])
         started.result()
         self._batch = self._batch or self._backlog.take()
         while self._batch:
-            outcome = executor.submit(_run, self._backlog.tasks(self._batch)).result()
+            tasks = self._backlog.tasks(self._batch)
+            outcome = executor.submit(_run, self._payload, tasks).result()
             self._backlog.finished.put((self._batch.start, outcome))
             self._batch = self._backlog.take()
 
@@ -125,20 +137,16 @@ class _Process(Thread):
             self._executor = None
 
 
-# In a worker: the function and what it shares, until the first batch unpacks them.
-_received: list[bytes] = []
-
-
-def _receive(payload: bytes) -> None:
+def _ignore_interrupts() -> None:
     # Ctrl-C reaches the whole process group, and is the caller's to handle.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    _received.append(payload)
 
 
 @cache
-def _unpacked() -> tuple[Any, Any]:
-    return pickle.loads(_received.pop())
+def _unpacked(payload: Path) -> tuple[Any, Any]:
+    with payload.open("rb") as file:
+        return pickle.load(file)
 
 
-def _run(tasks: list[Any]) -> Outcome:
-    return run_batch(*_unpacked(), tasks)
+def _run(payload: Path, tasks: list[Any]) -> Outcome:
+    return run_batch(*_unpacked(payload), tasks)

@@ -1,14 +1,15 @@
 """The tasks of one call, how a batch of them runs, and how its outcome gets back in order."""
 
+import pickle
 import traceback
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias
+from typing import IO, Any, TypeAlias
 
-from tailfactors.errors import TailFactorsError
+from tailfactors.errors import OptionError, TailFactorsError
 from tailfactors.stats.threads import threads_for
 
 # Takes the work done and the total.
@@ -16,6 +17,11 @@ Progress: TypeAlias = Callable[[int, int], object]
 
 # The cores are already taken when a task asks for workers of its own.
 inside_task = ContextVar("inside_task", default=False)
+
+
+class CannotSendError(OptionError):
+    def __init__(self, cause: Exception) -> None:
+        super().__init__(f"the work cannot be sent to another process ({cause}): use workers=1")
 
 
 @contextmanager
@@ -88,6 +94,16 @@ class Job:
     @property
     def n_left(self) -> int:
         return len(self.tasks) - len(self.results)
+
+    def pack(self, file: IO[bytes]) -> None:
+        """Write what every worker needs; loky's pickler takes closures and lambdas."""
+        from joblib.externals.loky.backend.reduction import dump
+
+        try:
+            dump((self.function, self.shared), file, protocol=pickle.HIGHEST_PROTOCOL)
+            file.flush()
+        except (pickle.PicklingError, TypeError, OSError) as error:
+            raise CannotSendError(error) from error
 
     def run_next(self) -> None:
         self.results.append(self.function(self.shared, self.tasks[len(self.results)]))
