@@ -21,8 +21,16 @@ class OutputError(TailFactorsError):
     """A result cannot be written where it was asked for."""
 
 
+class ModelFileError(TailFactorsError):
+    """A model file is missing, damaged, too large or too new."""
+
+
 class SolverError(TailFactorsError):
     """An optimisation ended without an answer that can be trusted."""
+
+
+class InfeasibleError(OptionError):
+    """No portfolio meets all the constraints. The message names those that conflict."""
 
 
 class MissingExtraError(TailFactorsError, ImportError):

@@ -1,0 +1,110 @@
+"""Write down a convex program, and hand it to a solver."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import numpy as np
+from scipy import sparse
+
+from tailfactors.errors import SolverError
+from tailfactors.stats.arrays import Floats
+
+Cone = Literal["zero", "positive", "norm"]
+Outcome = Literal["solved", "infeasible", "unbounded"]
+# Some variables, and the dense or sparse matrix that multiplies them.
+Term = tuple[slice, Any]
+
+_OUTCOMES: dict[str, Outcome] = {
+    "Solved": "solved",
+    "AlmostSolved": "solved",
+    "PrimalInfeasible": "infeasible",
+    "AlmostPrimalInfeasible": "infeasible",
+    "DualInfeasible": "unbounded",
+    "AlmostDualInfeasible": "unbounded",
+}
+_TOLERANCE = 1e-10
+_LEAST_ACCURACY = 1e-7
+# With fewer entries, the plain factorisation beats the supernodal one.
+_MANY_ENTRIES = 30_000
+
+
+@dataclass(frozen=True)
+class Answer:
+    outcome: Outcome
+    point: Floats
+    multipliers: Floats
+    """Of each row; for an infeasible program, the proof that it is."""
+
+
+@dataclass
+class Program:
+    """Minimise costs·x + Σ xᵀ·square·x, where each block of affine rows lies in its cone."""
+
+    costs: Floats = field(default_factory=lambda: np.zeros(0))
+    squares: list[tuple[int, int, Any]] = field(default_factory=list)
+    entries: list[tuple[int, int, Any]] = field(default_factory=list)
+    constants: Floats = field(default_factory=lambda: np.zeros(0))
+    cones: list[tuple[Cone, int]] = field(default_factory=list)
+
+    def variables(self, costs: Floats) -> slice:
+        self.costs = np.concatenate([self.costs, costs])
+        return slice(len(self.costs) - len(costs), len(self.costs))
+
+    def add_square(self, variables: slice, matrix: Any) -> None:
+        self.squares.append((variables.start, variables.start, matrix))
+
+    def require(self, cone: Cone, constant: Floats, terms: Sequence[Term]) -> slice:
+        """Add rows, and return where their multipliers will be.
+
+        "norm" makes the first row at least the length of the others.
+        """
+        first = len(self.constants)
+        if len(constant):
+            self.entries += [(first, variables.start, matrix) for variables, matrix in terms]
+            self.constants = np.concatenate([self.constants, constant])
+            self.cones.append((cone, len(constant)))
+        return slice(first, len(self.constants))
+
+    def solve(self) -> Answer:
+        import clarabel
+
+        size = len(self.costs)
+        squares = sparse.triu(2 * _assembled(self.squares, (size, size)), format="csc")
+        rows = -_assembled(self.entries, (len(self.constants), size))
+        kinds = {
+            "zero": clarabel.ZeroConeT,
+            "positive": clarabel.NonnegativeConeT,
+            "norm": clarabel.SecondOrderConeT,
+        }
+        settings = clarabel.DefaultSettings()
+        settings.verbose = False
+        settings.max_threads = 1
+        settings.direct_solve_method = "faer" if rows.nnz + squares.nnz > _MANY_ENTRIES else "qdldl"
+        for name in ("tol_gap_abs", "tol_gap_rel", "tol_feas"):
+            setattr(settings, name, _TOLERANCE)
+            setattr(settings, f"reduced_{name}", _LEAST_ACCURACY)
+        cones = [kinds[cone](count) for cone, count in self.cones]
+        found = clarabel.DefaultSolver(
+            squares, self.costs, rows, self.constants, cones, settings
+        ).solve()
+        if (outcome := _OUTCOMES.get(str(found.status))) is None:
+            raise SolverError(
+                f"the solver stopped without an answer ({found.status}): loosen any constraint "
+                "that leaves almost no room, or add Bounds"
+            )
+        return Answer(outcome, np.array(found.x), np.array(found.z))
+
+
+def _assembled(blocks: list[tuple[int, int, Any]], shape: tuple[int, int]) -> Any:
+    parts = [(row, column, sparse.coo_array(matrix)) for row, column, matrix in blocks]
+    if not parts:
+        return sparse.csc_array(shape)
+    values = np.concatenate([part.data for _, _, part in parts])
+    rows = np.concatenate([part.row + row for row, _, part in parts])
+    columns = np.concatenate([part.col + column for _, column, part in parts])
+    return sparse.csc_array((values, (rows, columns)), shape)
+
+
+def identity(size: int, factor: float = 1.0) -> Any:
+    return sparse.coo_array((np.full(size, factor), (np.arange(size),) * 2), (size, size))

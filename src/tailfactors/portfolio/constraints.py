@@ -1,0 +1,348 @@
+"""What a portfolio may hold, and what trading costs. Returns and volatilities are annual."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from numbers import Real
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from tailfactors.data.frames import ByAsset, as_frame
+from tailfactors.errors import DataError, OptionError, counted, listing, notify, require_between
+from tailfactors.portfolio.market import Market, labelled
+from tailfactors.portfolio.region import Box, Distance, Ellipsoid, Piece, Rows
+from tailfactors.stats.arrays import Floats
+
+# One number for all, numbers by name, or None for no limit.
+Limit: TypeAlias = Any
+
+_FRACTION = "give an annual fraction; 0.10 is 10%"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Constraint(ABC):
+    @abstractmethod
+    def piece(self, market: Market) -> Piece:
+        """The constraint on plain arrays."""
+
+    def remark(self, market: Market) -> str:
+        """What may explain its part in a conflict."""
+        return ""
+
+    def __repr__(self) -> str:
+        values = [getattr(self, each.name) for each in fields(self)]
+        while values and values[-1] is None:
+            values.pop()
+        return f"{type(self).__name__}({', '.join(map(_shown, values))})"
+
+
+def _shown(value: object) -> str:
+    if value is None or isinstance(value, bool):
+        return str(value)
+    return f"{value:g}" if isinstance(value, Real) else "…"
+
+
+def _require_number(name: str, value: Any, least: float = -np.inf) -> None:
+    if isinstance(value, bool) or not (isinstance(value, Real) and least <= float(value) < np.inf):
+        floor = f" of at least {least:g}" if least > -np.inf else ""
+        raise OptionError(f"{name} must be a number{floor}, not {value!r}")
+
+
+def _require_limits(name: str, lower: Limit, upper: Limit) -> None:
+    for limit in (lower, upper):
+        if isinstance(limit, str | bool) or (isinstance(limit, Real) and limit != limit):
+            raise OptionError(f"{name} takes numbers, or numbers by name, not {limit!r}")
+    if isinstance(lower, Real) and isinstance(upper, Real) and upper < lower:
+        raise OptionError(f"{name}: the lower limit {lower} is above the upper, {upper}: swap them")
+
+
+def _require_fraction(name: str, value: float, market: Market) -> None:
+    if market.source.settings.kind != "difference" and abs(value) >= 2:
+        raise OptionError(f"{name} of {value:g} is {value:.0%} a year: {_FRACTION}")
+
+
+def _row(coefficients: Floats, lower: float, upper: float) -> Rows:
+    return Rows(coefficients[None], np.array([lower]), np.array([upper]))
+
+
+def _named_rows(name: str, matrix: Floats, names: pd.Index, lower: Limit, upper: Limit) -> Rows:
+    def spread(limit: Limit, default: float) -> Floats:
+        if limit is None or isinstance(limit, Real):
+            return np.full(len(names), default if limit is None else limit, float)
+        limits = labelled(limit, name)
+        if len(unknown := limits.index.difference(names)):
+            raise OptionError(f"{name}: there is no {listing(unknown)}; use {listing(names, 20)}")
+        return limits.reindex(names, fill_value=default).to_numpy(float)
+
+    return Rows(matrix, spread(lower, -np.inf), spread(upper, np.inf))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Budget(Constraint):
+    """The weights sum to `total`, or to between `total` and `most`."""
+
+    total: float = 1.0
+    most: float | None = None
+
+    def __post_init__(self) -> None:
+        _require_number("Budget", self.total)
+        if self.most is not None:
+            _require_number("the top of a Budget", self.most, self.total)
+
+    def piece(self, market: Market) -> Piece:
+        most = self.total if self.most is None else self.most
+        return _row(np.ones(len(market.assets)), self.total, most)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Bounds(Constraint):
+    """Limits on each weight: one number, or numbers for the assets that are named."""
+
+    lower: Limit = None
+    upper: Limit = None
+
+    def __post_init__(self) -> None:
+        _require_limits("Bounds", self.lower, self.upper)
+
+    def piece(self, market: Market) -> Box:
+        sides = []
+        for limit, sign in ((self.lower, -1), (self.upper, 1)):
+            if limit is None or isinstance(limit, Real):
+                side = np.full(len(market.assets), sign * np.inf if limit is None else limit, float)
+            else:
+                side = market.by_asset(limit, "Bounds", sign * np.inf)
+                if len(unmet := market.assets[(sign * side < 0) & ~market.investable]):
+                    notify(f"Bounds ask for {listing(unmet)}, which can get no weight.")
+            sides.append(np.where(market.investable, side, 0))
+        return Box(*sides)
+
+    def remark(self, market: Market) -> str:
+        box = self.piece(market)
+        if len(crossed := market.assets[box.lower > box.upper]):
+            return f"the floor of {listing(crossed)} is above its cap"
+        return _sums(box, counted(int(market.investable.sum()), "asset"))
+
+
+def _sums(limits: Box | Rows, of: str) -> str:
+    sums = {"floors": limits.lower.sum(), "caps": limits.upper.sum()}
+    said = [f"{side} sum to {total:.4g}" for side, total in sums.items() if 0 < abs(total) < np.inf]
+    return f"over {of}, the {' and the '.join(said)}" if said else ""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class LongOnly(Constraint):
+    """No weight is negative."""
+
+    def piece(self, market: Market) -> Piece:
+        return Bounds(0).piece(market)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class GrossLeverage(Constraint):
+    """The absolute weights sum to at most `limit`: 1.6 for a 130/30 book."""
+
+    limit: float
+
+    def __post_init__(self) -> None:
+        _require_number("GrossLeverage", self.limit, 0)
+
+    def piece(self, market: Market) -> Piece:
+        return Distance(np.zeros(len(market.assets)), self.limit)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class MarketNeutral(Constraint):
+    """The weights sum to zero (`net`), and have no `beta` to the equal-weighted market."""
+
+    net: bool = True
+    beta: bool = True
+
+    def __post_init__(self) -> None:
+        if not (self.net or self.beta):
+            raise OptionError("MarketNeutral with neither net nor beta limits nothing: drop it")
+
+    def piece(self, market: Market) -> Piece:
+        rows = [np.ones(len(market.assets))] if self.net else []
+        if self.beta:
+            rows.append(market.variance.times(market.equal_weights))
+        return Rows(np.array(rows), np.zeros(len(rows)), np.zeros(len(rows)))
+
+    def __repr__(self) -> str:
+        return (
+            f"MarketNeutral({'' if self.net else 'net=False'}{'' if self.beta else 'beta=False'})"
+        )
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class GroupLimits(Constraint):
+    """Limits on the net weight of each group: one number, or numbers by group."""
+
+    groups: ByAsset
+    """The name of each asset's group. It may list other assets too."""
+    lower: Limit = None
+    upper: Limit = None
+
+    def __post_init__(self) -> None:
+        _require_limits("GroupLimits", self.lower, self.upper)
+
+    def piece(self, market: Market) -> Rows:
+        groups = pd.Series(dict(self.groups)) if isinstance(self.groups, Mapping) else self.groups
+        table = as_frame(groups, "groups").dropna()
+        if table.shape[1] != 1 or not table.index.is_unique or table.dtypes.iloc[0].kind == "f":
+            raise DataError("groups must give one name for each asset, as {'AAPL': 'Tech'} does")
+        if not table.index.isin(market.assets).any() or (
+            isinstance(table.index, pd.RangeIndex) and not isinstance(market.assets, pd.RangeIndex)
+        ):
+            raise DataError(
+                f"groups names none of the assets, such as {market.assets[0]}: add them"
+            )
+        codes, names = pd.factorize(table.iloc[:, 0])
+        places = table.index.get_indexer(market.assets)
+        if len(loose := market.assets[(places < 0) & market.investable]):
+            notify(f"In no group, and so under no group's limit: {listing(loose)}.")
+        members = (codes[places] == np.arange(len(names))[:, None]) & (places >= 0)
+        members &= market.investable
+        rows = _named_rows("GroupLimits", members * 1.0, pd.Index(names), self.lower, self.upper)
+        # A limit for all groups is not meant for those with nothing to buy.
+        for limit, side in ((self.lower, rows.lower), (self.upper, rows.upper)):
+            if isinstance(limit, Real):
+                side[~members.any(axis=1)] = 0
+        return rows
+
+    def remark(self, market: Market) -> str:
+        rows = self.piece(market)
+        floors = np.where(np.isfinite(rows.lower), rows.lower, 0)
+        return _sums(Box(floors, rows.upper), counted(len(floors), "group"))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class FactorLimits(Constraint):
+    """Limits on `model.loadings.T @ weights`: one number, or numbers by factor."""
+
+    lower: Limit = None
+    upper: Limit = None
+
+    def __post_init__(self) -> None:
+        _require_limits("FactorLimits", self.lower, self.upper)
+
+    def piece(self, market: Market) -> Piece:
+        model = market.model_for("FactorLimits")
+        loadings = model.loadings.to_numpy().T * market.investable
+        return _named_rows("FactorLimits", loadings, model.factors, self.lower, self.upper)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class TargetVolatility(Constraint):
+    """Volatility is at most this. Kelly, FatTailed and EqualFactorRisk also size up to it."""
+
+    volatility: float
+
+    def __post_init__(self) -> None:
+        require_between("TargetVolatility", self.volatility, 0, np.inf, _FRACTION)
+
+    def require_fraction(self, market: Market) -> None:
+        _require_fraction("a volatility", self.volatility, market)
+
+    def piece(self, market: Market) -> Piece:
+        self.require_fraction(market)
+        return Ellipsoid(market.variance.scaled(self.volatility**-2), np.zeros(len(market.assets)))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class TargetReturn(Constraint):
+    """The expected return, with what cash earns and before costs, is at least this."""
+
+    least: float
+
+    def __post_init__(self) -> None:
+        _require_number("TargetReturn", self.least)
+
+    def piece(self, market: Market) -> Piece:
+        _require_fraction("TargetReturn", self.least, market)
+        return _row(market.excess_means, self.least - market.risk_free, np.inf)
+
+    def remark(self, market: Market) -> str:
+        return f"the best asset is expected to earn {market.means[market.investable].max():.1%}"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class TrackingError(Constraint):
+    """The volatility of the difference from `benchmark`, by default equal weights, is limited."""
+
+    limit: float
+    benchmark: ByAsset | None = None
+
+    def __post_init__(self) -> None:
+        require_between("TrackingError", self.limit, 0, np.inf, _FRACTION)
+
+    def piece(self, market: Market) -> Piece:
+        _require_fraction("TrackingError", self.limit, market)
+        centre = market.equal_weights
+        if self.benchmark is not None:
+            centre = market.by_asset(self.benchmark, "benchmark", 0)
+            stated = labelled(self.benchmark, "benchmark").abs().sum()
+            if not (known := np.abs(centre).sum()):
+                raise DataError("the benchmark holds none of the assets: check its labels")
+            if known < stated * (1 - 1e-9):
+                notify(f"The {known / stated:.1%} of the benchmark with returns stands for it all.")
+                centre = centre * stated / known
+        return Ellipsoid(market.variance.scaled(self.limit**-2), centre)
+
+
+def _held(holdings: ByAsset | None, market: Market) -> tuple[Floats, pd.Series]:
+    """The holdings that can stay, and those that must go."""
+    if holdings is None:
+        raise OptionError("Turnover and TradingCosts need holdings: pass the current weights")
+    held = labelled(holdings, "holdings")
+    is_known = held.index.isin(market.assets)
+    is_positional = isinstance(held.index, pd.RangeIndex) and len(held)
+    kept = market.by_asset(held if is_positional else held[is_known], "holdings", 0)
+    return kept * market.investable, held[~held.index.isin(market.assets[market.investable])]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Turnover(Constraint):
+    """Purchases plus sales, forced ones included, are at most `limit` of the capital."""
+
+    limit: float
+    holdings: ByAsset | None = None
+    """A Mandate fills these in."""
+
+    def __post_init__(self) -> None:
+        _require_number("Turnover", self.limit, 0)
+
+    def piece(self, market: Market) -> Piece:
+        kept, sold = _held(self.holdings, market)
+        if sold.any():
+            notify(f"Sold, as they can get no weight: {listing(sold.index[sold != 0])}.")
+        return Distance(kept, self.limit - sold.abs().sum())
+
+    def remark(self, market: Market) -> str:
+        forced = _held(self.holdings, market)[1].abs().sum()
+        return f"selling assets that can get no weight takes {forced:.4g}" if forced else ""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class TradingCosts(Constraint):
+    """Charge the objective `bps` of all that is traded, spread over the `years` it will be held."""
+
+    bps: Limit
+    """One number, or one for each asset."""
+    holdings: ByAsset | None = None
+    """A Mandate fills these in."""
+    years: float = 1.0
+
+    def __post_init__(self) -> None:
+        if not pd.api.types.is_list_like(self.bps):
+            _require_number("TradingCosts", self.bps, 0)
+        require_between("years", self.years, 0, np.inf)
+
+    def piece(self, market: Market) -> Piece:
+        bps = self.bps
+        if not isinstance(bps, Real):
+            bps = np.where(market.investable, market.by_asset(bps, "TradingCosts", np.nan), 0)
+            if len(wrong := market.assets[~(bps >= 0)]):
+                raise DataError(f"TradingCosts: give {listing(wrong)} a cost of zero or more")
+        return Distance(_held(self.holdings, market)[0], price=bps / 1e4 / self.years)

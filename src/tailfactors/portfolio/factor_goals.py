@@ -1,0 +1,121 @@
+"""Goals over all the assets whose free optimum is one of the closed forms.
+
+A book splits into factor portfolios and a remainder. The factors are valued as in the closed
+form. The remainder earns nothing and is charged its residual variance, so it is held only as far
+as constraints demand.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.linalg.lapack import dpotrs, dpstrf
+
+from tailfactors.data.frames import ByAsset
+from tailfactors.errors import DataError
+from tailfactors.factors.model import FactorModel
+from tailfactors.portfolio.expectations import factor_excess_means
+from tailfactors.portfolio.factor_rules import floored_kurtosis
+from tailfactors.portfolio.goals import Direct, Goal, Polynomial
+from tailfactors.portfolio.market import Market
+from tailfactors.portfolio.quadratic import Quadratic
+from tailfactors.stats.arrays import Floats
+from tailfactors.stats.moments import standardise
+
+# No asset is taken to be explained entirely, which would make its remainder free.
+_LEAST_RESIDUAL = 1e-6
+
+
+@dataclass(frozen=True)
+class Aim:
+    ideal: Floats
+    """The optimum with no constraints."""
+    variance: Quadratic
+    """The annual variance by which `ideal` was sized."""
+    goal: Callable[[float], Goal]
+    """The goal whose free optimum is the given multiple of `ideal`."""
+
+
+def nearest(
+    model: FactorModel,
+    ideal: Floats,
+    volatility: float,
+    expected_returns: ByAsset | None,
+    risk_free: float,
+) -> Aim:
+    """Least variance of the difference from `ideal`; for Kelly, the same as mean − λ·variance."""
+    variance = _long_run_variance(model, ideal, volatility)
+    earned = _means(model, expected_returns, risk_free) @ variance.exposures @ ideal
+    return _mean_variance(ideal, variance, abs(earned) / (2 * volatility**2))
+
+
+def _mean_variance(ideal: Floats, variance: Quadratic, aversion: float) -> Aim:
+    linear = -2 * aversion * variance.times(ideal)
+    return Aim(ideal, variance, lambda size: Direct(linear, variance.scaled(aversion / size)))
+
+
+def least_kurtosis(
+    model: FactorModel,
+    ideal: Floats,
+    volatility: float,
+    expected_returns: ByAsset | None,
+    risk_free: float,
+) -> Aim:
+    """mean − ν·Σ κ·exposure⁴, on factors of unit variance."""
+    variance = _long_run_variance(model, ideal, volatility)
+    returns = model.factor_returns.to_numpy()
+    spreads = returns.std(axis=0)
+    rows = variance.exposures * spreads[:, None]
+    means = _means(model, expected_returns, risk_free) / spreads
+    held = rows @ ideal
+    kurtoses = floored_kurtosis(standardise(returns))
+    earned = means @ held
+    quartic = kurtoses * earned / (4 * kurtoses @ held**4)
+    remainder = replace(variance, root=variance.root[:0])
+
+    def goal(size: float) -> Goal:
+        powers = np.vstack([np.zeros((4, len(held))), quartic / size**3])
+        flattest = 1e-4 * powers[4] * np.square(size * held).mean()
+        charged = remainder.scaled(earned / (2 * volatility**2 * size))
+        return Polynomial(-means @ rows, rows, powers, flattest, charged)
+
+    return Aim(ideal, variance, goal)
+
+
+def full_kelly(market: Market, volatility: float) -> Aim:
+    """Mean − λ·variance on each asset's own mean, for plain returns or a stated covariance."""
+    (assets,) = np.nonzero(market.investable)
+    means = market.excess_means[assets]
+    if np.abs(means).max() < 1e-12:
+        raise DataError("no asset is expected to beat or trail cash: pass expected_returns")
+    rank = len(market.variance.root)
+    if rank >= len(assets):
+        matrix = market.variance.block(assets)
+        factor, order, rank, _ = dpstrf(matrix, tol=1e-10 * np.diag(matrix).max())
+    if rank < len(assets):
+        raise DataError(
+            f"the covariance of these {len(assets):,} assets is singular, so Kelly sees profit "
+            "without risk: pass fit(returns), or a shrunk covariance"
+        )
+    ideal = np.zeros(len(market.assets))
+    ideal[assets[order - 1]] = dpotrs(factor, means[order - 1])[0]
+    sharpe_ratio = np.sqrt(market.excess_means @ ideal)
+    ideal *= volatility / sharpe_ratio
+    return _mean_variance(ideal, market.variance, sharpe_ratio / (2 * volatility))
+
+
+def _means(model: FactorModel, expected_returns: ByAsset | None, risk_free: float) -> Floats:
+    return factor_excess_means(model, expected_returns, risk_free) * model.periods_per_year
+
+
+def _long_run_variance(model: FactorModel, ideal: Floats, volatility: float) -> Quadratic:
+    portfolios = model.factor_weights.to_numpy() * model.investable[:, None]
+    loadings = model.loadings.to_numpy() * model.investable[:, None]
+    # With gaps, a factor's portfolio loads on that factor alone only after this correction.
+    exposures = np.linalg.lstsq(loadings.T @ portfolios, loadings.T, rcond=1e-9)[0]
+    root = np.linalg.cholesky(model.factor_covariance).T @ exposures
+    # The closed forms also count the residuals that gaps hid from the factor returns.
+    root *= volatility / np.linalg.norm(root @ ideal)
+    residual = np.maximum(model.residual_variances, _LEAST_RESIDUAL * model.volatilities**2)
+    diagonal = np.where(model.investable, residual * model.periods_per_year, 0)
+    return Quadratic(diagonal, root, portfolios, exposures)

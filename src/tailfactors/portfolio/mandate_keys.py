@@ -1,0 +1,128 @@
+"""The keys of a mandate file, and the objects that they stand for."""
+
+from collections.abc import Callable, Collection, Iterator, Mapping
+from difflib import get_close_matches
+from inspect import signature
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from tailfactors.data.side_tables import read_groups, read_holdings, read_series
+from tailfactors.errors import OptionError, require_choice
+from tailfactors.portfolio import constraints as limits
+from tailfactors.portfolio.constraints import Constraint
+from tailfactors.portfolio.objectives import OBJECTIVES, Objective
+
+_OBJECTIVE_OPTIONS = ("level", "volatility", "risk_aversion", "skewness", "kurtosis")
+_ONE_NUMBER: dict[str, Callable[[float], Constraint]] = {
+    "gross_leverage": limits.GrossLeverage,
+    "target_volatility": limits.TargetVolatility,
+    "target_return": limits.TargetReturn,
+    "turnover": limits.Turnover,
+}
+_KEYS = (
+    "objective",
+    *_OBJECTIVE_OPTIONS,
+    "budget",
+    "long_only",
+    "min_weight",
+    "max_weight",
+    "market_neutral",
+    *_ONE_NUMBER,
+    "tracking_error",
+    "benchmark",
+    "cost_bps",
+    "cost_years",
+    "bounds",
+    "groups",
+    "factors",
+)
+_NEEDS = {"benchmark": "tracking_error", "cost_years": "cost_bps"}
+
+
+class MandateReader:
+    """Turns settings into objects, and notes each file that it reads."""
+
+    def __init__(self, settings: Mapping[str, Any], folder: Path) -> None:
+        self.settings = _known(settings, _KEYS, "a mandate")
+        self.folder = folder
+        self.files: list[Path] = []
+        for key, needed in _NEEDS.items():
+            if key in self.settings and needed not in self.settings:
+                raise OptionError(f"{key} has no effect without {needed}: add that, or drop it")
+
+    def objective(self) -> Objective:
+        name = self.settings.get("objective")
+        require_choice("objective", name, OBJECTIVES)
+        kind = OBJECTIVES[str(name)]
+        options = {key: self.settings[key] for key in _OBJECTIVE_OPTIONS if key in self.settings}
+        for key in options.keys() - signature(kind).parameters:
+            raise OptionError(f"the objective {name} takes no {key}: drop it")
+        return kind(**options)
+
+    def constraints(self) -> tuple[Constraint, ...]:
+        return (*self._from_keys(), *self._from_sections())
+
+    def _from_keys(self) -> Iterator[Constraint]:
+        get = self.settings.get
+        if (budget := get("budget")) is not None:
+            is_range = isinstance(budget, list | tuple) and len(budget) == 2
+            yield limits.Budget(*budget) if is_range else limits.Budget(budget)
+        require_choice("long_only", get("long_only", False), (True, False))
+        if get("long_only"):
+            yield limits.LongOnly()
+        if self.settings.keys() & {"min_weight", "max_weight"}:
+            yield limits.Bounds(self._table(get("min_weight")), self._table(get("max_weight")))
+        neutral = get("market_neutral", False)
+        require_choice("market_neutral", neutral, (True, False, "net", "beta"))
+        if neutral:
+            yield limits.MarketNeutral(net=neutral != "beta", beta=neutral != "net")
+        for key, kind in _ONE_NUMBER.items():
+            if key in self.settings:
+                yield kind(self.settings[key])
+        if "tracking_error" in self.settings:
+            benchmark = self._table(get("benchmark"), read_holdings)
+            yield limits.TrackingError(self.settings["tracking_error"], benchmark)
+        if "cost_bps" in self.settings:
+            yield limits.TradingCosts(self._table(get("cost_bps")), years=get("cost_years", 1.0))
+
+    def _from_sections(self) -> Iterator[Constraint]:
+        for section in self._sections("bounds"):
+            yield limits.Bounds(self._table(section.get("min")), self._table(section.get("max")))
+        for section in self._sections("groups", "file", "column", "members"):
+            if ("file" in section) == ("members" in section):
+                raise OptionError("[groups] needs either a file or members: give one of them")
+            groups = section.get("members")
+            if groups is None:
+                groups = read_groups(self._path(section["file"]), section.get("column"))
+            yield limits.GroupLimits(groups, section.get("min"), section.get("max"))
+        for section in self._sections("factors"):
+            yield limits.FactorLimits(section.get("min"), section.get("max"))
+
+    def _sections(self, name: str, *more_keys: str) -> Iterator[dict[str, Any]]:
+        found = self.settings.get(name, [])
+        for each in found if isinstance(found, list) else [found]:
+            section = _known(each, ("min", "max", *more_keys), f"[{name}]")
+            if not section.keys() & {"min", "max"}:
+                raise OptionError(f"[{name}] limits nothing: give it a min or a max")
+            yield section
+
+    def _table(self, value: Any, read: Callable[[Path], pd.Series] = read_series) -> Any:
+        return read(self._path(value)) if isinstance(value, str | PathLike) else value
+
+    def _path(self, name: Any) -> Path:
+        self.files.append(self.folder / Path(str(name)).expanduser())
+        return self.files[-1]
+
+
+def _known(settings: Any, keys: Collection[str], place: str) -> dict[str, Any]:
+    if not isinstance(settings, Mapping):
+        raise OptionError(f"{place} must be a table with keys among {', '.join(keys)}")
+    for key in settings:
+        if key not in keys:
+            near = get_close_matches(str(key), keys, 1)
+            remedy = f"did you mean {near[0]}?" if near else f"use {', '.join(keys)}"
+            raise OptionError(f"{place} has no key {key!r}: {remedy}")
+    return {key: value for key, value in settings.items() if value is not None}

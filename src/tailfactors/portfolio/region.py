@@ -1,0 +1,103 @@
+"""What the constraints allow, and what trading costs, on plain arrays."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from tailfactors.portfolio.quadratic import Quadratic
+from tailfactors.stats.arrays import Floats
+
+# A weight this near to a bound, to zero or to what is held, is the solver's rounding.
+_DUST = 2e-8
+
+
+@dataclass(frozen=True)
+class Box:
+    lower: Floats
+    upper: Floats
+
+
+@dataclass(frozen=True)
+class Rows:
+    """lower ≤ matrix·w ≤ upper."""
+
+    matrix: Floats
+    lower: Floats
+    upper: Floats
+
+
+@dataclass(frozen=True)
+class Distance:
+    """Σ|w − centre| is at most `limit`, and each asset's share of it is charged `price`."""
+
+    centre: Floats
+    limit: float = np.inf
+    price: Floats | float = 0.0
+
+
+@dataclass(frozen=True)
+class Ellipsoid:
+    """form(w − centre) ≤ 1."""
+
+    form: Quadratic
+    centre: Floats
+
+
+Piece = Box | Rows | Distance | Ellipsoid
+
+
+@dataclass(frozen=True)
+class Region:
+    box: Box
+    rows: Rows
+    distances: tuple[Distance, ...]
+    ellipsoids: tuple[Ellipsoid, ...]
+
+    @classmethod
+    def of(cls, pieces: Sequence[Piece], n_assets: int) -> "Region":
+        """Where all the pieces hold."""
+        boxes = [piece for piece in pieces if isinstance(piece, Box)]
+        rows = [piece for piece in pieces if isinstance(piece, Rows)]
+        free = np.full(n_assets, np.inf)
+        matrix = np.vstack([np.zeros((0, n_assets)), *(each.matrix for each in rows)])
+        lower = np.concatenate([[], *(each.lower for each in rows)])
+        upper = np.concatenate([[], *(each.upper for each in rows)])
+        # On rows of one size, one tolerance means the same for all.
+        sizes = np.abs(matrix).max(axis=1)
+        sizes[sizes == 0] = 1
+        return cls(
+            Box(
+                np.max([-free, *(box.lower for box in boxes)], axis=0),
+                np.min([free, *(box.upper for box in boxes)], axis=0),
+            ),
+            Rows(matrix / sizes[:, None], lower / sizes, upper / sizes),
+            tuple(piece for piece in pieces if isinstance(piece, Distance)),
+            tuple(piece for piece in pieces if isinstance(piece, Ellipsoid)),
+        )
+
+    @property
+    def corners(self) -> list[Floats]:
+        """The weights at which an asset tends to come to rest."""
+        return [*(each.centre for each in self.distances), self.box.lower, self.box.upper]
+
+    def snapped(self, weights: Floats) -> Floats:
+        for corner in self.corners:
+            weights = np.where(np.abs(weights - corner) < _DUST, corner, weights)
+        return np.clip(weights, self.box.lower, self.box.upper)
+
+    def cost(self, weights: Floats) -> float:
+        return float(sum(np.sum(d.price * np.abs(weights - d.centre)) for d in self.distances))
+
+    def breach(self, weights: Floats) -> float:
+        """How far outside the region these weights lie."""
+        totals = self.rows.matrix @ weights
+        excesses = [
+            self.box.lower - weights,
+            weights - self.box.upper,
+            self.rows.lower - totals,
+            totals - self.rows.upper,
+            [np.abs(weights - each.centre).sum() - each.limit for each in self.distances],
+            [np.sqrt(each.form.value(weights - each.centre)) - 1 for each in self.ellipsoids],
+        ]
+        return float(np.concatenate(excesses).max(initial=0))
