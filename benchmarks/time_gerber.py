@@ -33,6 +33,8 @@ def main() -> None:
         if shape[1] < 1000:
             peers = [partial(GerberCovariance(nearest=False).fit, values) for values in layouts]
             show(work, "skfolio, best layout, no repair", race(ours, *peers, repeats=7), 100)
+            default = partial(GerberCovariance().fit, returns)
+            show(work, "skfolio, defaults", race(ours, default, repeats=3))
         ragged = partial(tail.gerber_covariance, simulated(*shape, ragged=True))
         show(f"{work}, ragged", "Ours, complete", race(ragged, ours, repeats=9))
     for kind, ragged in (("complete", False), ("ragged", True)):

@@ -190,7 +190,8 @@ def _paired_products(left: Floats, right: Floats) -> Floats:
     paired[:n_pairs] += _PAIRING * left[half:]
     result = np.empty((len(left), len(right)), left.dtype)
     low, high = result[:half], result[half:]
-    np.matmul(paired, right.T, out=low)
+    # BLAS packs its operands faster with the long one first.
+    low[:] = (right @ paired.T).T
     np.rint(low[:n_pairs] / _PAIRING, out=high)
     low[:n_pairs] -= _PAIRING * high
     return result
