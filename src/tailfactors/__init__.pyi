@@ -1,3 +1,11 @@
+from .backtest.result import WalkForward as WalkForward
+from .backtest.result import compare as compare
+from .backtest.result import summarise as summarise
+from .backtest.risk_backtest import RiskBacktest as RiskBacktest
+from .backtest.risk_backtest import backtest_risk as backtest_risk
+from .backtest.risk_backtest import judge_forecasts as judge_forecasts
+from .backtest.strategies import strategy as strategy
+from .backtest.walk_forward import walk_forward as walk_forward
 from .data.audit import audit as audit
 from .data.example import example_returns as example_returns
 from .data.read import read_panel as read_panel
@@ -13,6 +21,8 @@ from .errors import OptionError as OptionError
 from .errors import SolverError as SolverError
 from .errors import TailFactorsError as TailFactorsError
 from .errors import TailFactorsWarning as TailFactorsWarning
+from .factors.describe import describe_factors as describe_factors
+from .factors.drift import factor_history as factor_history
 from .factors.exposures import fit_exposures as fit_exposures
 from .factors.exposures import predict_returns as predict_returns
 from .factors.exposures import split_covariance as split_covariance
@@ -20,6 +30,8 @@ from .factors.fit import fit as fit
 from .factors.gerber import gerber_correlation as gerber_correlation
 from .factors.gerber import gerber_covariance as gerber_covariance
 from .factors.model import FactorModel as FactorModel
+from .factors.reliability import Reliability as Reliability
+from .factors.reliability import reliability as reliability
 from .factors.store import load_model as load_model
 from .factors.store import save_model as save_model
 from .portfolio.closed_form import combined as combined
@@ -50,10 +62,12 @@ from .portfolio.objectives import MinExpectedShortfall as MinExpectedShortfall
 from .portfolio.objectives import MinFourthMoment as MinFourthMoment
 from .portfolio.objectives import MinVariance as MinVariance
 from .portfolio.optimize import optimize as optimize
+from .portfolio.sizing import scale_to as scale_to
 from .portfolio.summary import exposure as exposure
 from .portfolio.summary import in_sample_returns as in_sample_returns
 from .portfolio.summary import in_sample_summary as in_sample_summary
 from .portfolio.trades import trades as trades
+from .portfolio.uncertainty import weight_intervals as weight_intervals
 from .report.build import build_report as build_report
 from .report.fat_tailed_study import fat_tailed_report as fat_tailed_report
 from .report.non_normal_pca_study import non_normal_pca_report as non_normal_pca_report

@@ -72,7 +72,7 @@ class Shocks:
     @cached_property
     def factor_root(self) -> Floats:
         scores = self.history[:, : self.n_factors].astype(float)
-        return np.linalg.qr(scores / np.sqrt(len(scores)), mode="r")
+        return np.asarray(np.linalg.qr(scores / np.sqrt(len(scores)), mode="r"))
 
 
 @dataclass(frozen=True)

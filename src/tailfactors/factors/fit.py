@@ -21,7 +21,7 @@ from tailfactors.factors.sample import Sample
 from tailfactors.factors.settings import Cells, Scaling, Settings
 from tailfactors.factors.space import RANK_TOLERANCE, Space, find_space
 from tailfactors.factors.tracking import Predecessors
-from tailfactors.stats.arrays import Floats
+from tailfactors.stats.arrays import Floats, Integers
 from tailfactors.stats.eigen import covariance
 from tailfactors.stats.moments import excess_kurtosis
 from tailfactors.stats.threads import threads_for
@@ -157,7 +157,7 @@ def _model(
     is_ica = sample.settings.method == "ica"
     prefix = "IC" if is_ica else "PC"
     explained = np.square(scaled).sum(axis=0)
-    order = np.argsort(-(excess_kurtosis(white) if is_ica else explained), kind="stable")
+    order: Integers = np.argsort(-(excess_kurtosis(white) if is_ica else explained), kind="stable")
     # A factor rises with the assets that it moves most. A plain sum of loadings would be
     # near zero, and its sign arbitrary, for every factor but the market.
     signs = np.copysign(1, np.sum(np.square(scaled) * scaled, axis=0))

@@ -167,6 +167,14 @@ class FactorModel:
         ignored = None if self.ignored is None else self.ignored[rows]
         return Gappy.from_nan(self.simple(self.returns.to_numpy()[rows]), ignored)
 
+    def filled(self) -> Floats:
+        """The usable returns, with each gap at what the asset's loadings imply."""
+        observed = self.observed
+        if observed.missing is None:
+            return observed.values
+        implied = (self.loadings.to_numpy() @ self.factor_returns.to_numpy().T).T
+        return np.where(observed.missing, implied, observed.values)
+
     def require_factors(self, purpose: str) -> None:
         if not self.n_factors:
             raise DataError(

@@ -44,7 +44,10 @@ def ignored_cells(
         )
     if settings.screen and settings.kind != "difference":
         simple = np.expm1(values) if settings.kind == "log" else values
-        notices += _screen(returns, simple, ignored, settings.keep, first)
+        suspects = unkept_suspects(returns, simple, settings.keep)
+        if cells := [cell for cell in suspects if cell[0] >= first]:
+            ignored[tuple(np.transpose(cells))] = True
+            notices.append(describe_set_aside(returns, simple, cells))
     return (ignored if ignored.any() else None), notices
 
 
@@ -78,33 +81,27 @@ def _after_long_gap(absent: Mask) -> Mask:
     return resumed
 
 
-def _screen(
-    returns: pd.DataFrame,
-    simple: Floats,
-    ignored: Mask,
-    keep: tuple[tuple[str, str], ...],
-    first: int,
-) -> list[str]:
-    """Add likely data errors to `ignored`, and describe them."""
+def unkept_suspects(
+    returns: pd.DataFrame, simple: Floats, keep: tuple[tuple[str, str], ...]
+) -> list[tuple[int, int]]:
+    """The row and column of each likely data error, but for those that the user vouched for."""
     suspects = suspect_returns(simple)
-    cells = [
+    return [
         (row, column)
-        for row, column in zip(suspects.rows, suspects.columns, strict=True)
-        if row >= first
-        and not (keep and (str(returns.columns[column]), str(returns.index[row])) in keep)
+        for row, column in zip(suspects.rows.tolist(), suspects.columns.tolist(), strict=True)
+        if not (keep and (str(returns.columns[column]), str(returns.index[row])) in keep)
     ]
-    if not cells:
-        return []
-    ignored[tuple(np.transpose(cells))] = True
-    cells.sort(key=lambda cell: -abs(simple[cell]))
+
+
+def describe_set_aside(returns: pd.DataFrame, simple: Floats, cells: list[tuple[int, int]]) -> str:
     named = [
         f"{returns.columns[column]} on {period_label(returns.index[row])} "
         f"({simple[row, column]:+.0%})"
-        for row, column in cells[:5]
+        for row, column in sorted(cells, key=lambda cell: -abs(simple[cell]))[:5]
     ]
     more = f" and {len(cells) - len(named):,} more" if len(cells) > len(named) else ""
-    return [
+    return (
         f"Set aside {counted(len(cells), 'return')} as likely splits or bad ticks: "
         f"{', '.join(named)}{more}. The audit (tailfactors check) lists them; "
         "keep= or screen=False (--keep, --no-screen) overrides."
-    ]
+    )

@@ -131,7 +131,7 @@ def filter_volatility(
     def breadth(span: slice) -> float:
         return min(scores[:, span].shape[1], 10)
 
-    level = sum(run.dispersion(span) for span in dispersed.values()) / np.float32(len(dispersed))
+    level = np.mean([run.dispersion(span) for span in dispersed.values()], axis=0)
     run.layer(
         "shared",
         slice(None),

@@ -5,6 +5,7 @@ the long-run one, over the model's whole history.
 """
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -20,18 +21,9 @@ from tailfactors.errors import (
 from tailfactors.factors.model import FactorModel
 from tailfactors.portfolio.cokurtosis import cokurtosis_rule
 from tailfactors.portfolio.expectations import factor_excess_means
-from tailfactors.portfolio.factor_rules import (
-    combined_rule,
-    fat_tailed_rule,
-    floored_kurtosis,
-    power_law_rule,
-)
-from tailfactors.stats.arrays import Floats
-from tailfactors.stats.eigen import covariance
+from tailfactors.portfolio.factor_rules import RULES, Rule, mixed_rule, power_law_rule
+from tailfactors.portfolio.sizing import scale_to
 from tailfactors.stats.moments import excess_kurtosis, kurtosis_floor, standardise
-
-# From the means and the centred returns of unit-variance factors to their weights.
-Rule = Callable[[Floats, Floats], Floats]
 
 _HEAVY_LEVERAGE = 25
 
@@ -44,11 +36,7 @@ def kelly(
     risk_free: float = 0.0,
 ) -> pd.Series:
     """The most mean for the variance: each factor at μ/σ²."""
-
-    def rule(means: Floats, scores: Floats) -> Floats:
-        return np.linalg.solve(covariance(scores), means)
-
-    return _portfolio("kelly", rule, model, volatility, expected_returns, risk_free)
+    return _portfolio("kelly", RULES["kelly"], model, volatility, expected_returns, risk_free)
 
 
 def fat_tailed(
@@ -64,16 +52,11 @@ def fat_tailed(
     That formula takes the factors to be independent. With `cokurtosis`, the problem is solved
     numerically with their joint tails instead.
     """
-
-    def rule(means: Floats, scores: Floats) -> Floats:
-        # Gaussian factors have no tails to tell apart, and Kelly alone ignores their rotation.
-        if model.rotation == "arbitrary":
-            return means
-        return fat_tailed_rule(means, floored_kurtosis(scores))
-
     if cokurtosis:
         name = "fat_tailed_cokurtosis"
         return _portfolio(name, cokurtosis_rule, model, volatility, expected_returns, risk_free)
+    # Gaussian factors have no tails to tell apart, and Kelly alone ignores their rotation.
+    rule = RULES["kelly" if model.rotation == "arbitrary" else "fat-tailed"]
     weights = _portfolio("fat_tailed", rule, model, volatility, expected_returns, risk_free)
     return _record_floor(weights, model)
 
@@ -86,11 +69,7 @@ def hybrid(
     risk_free: float = 0.0,
 ) -> pd.Series:
     """Equal risk in each factor, long or short as its mean suggests: sign(μ)/σ."""
-
-    def rule(means: Floats, _: Floats) -> Floats:
-        return np.sign(means)
-
-    return _portfolio("hybrid", rule, model, volatility, expected_returns, risk_free)
+    return _portfolio("hybrid", RULES["hybrid"], model, volatility, expected_returns, risk_free)
 
 
 def combined(
@@ -108,15 +87,7 @@ def combined(
     """
     if not 0 <= tail_aversion <= 1:
         raise OptionError(f"tail_aversion must be from 0 to 1, not {tail_aversion}")
-
-    def rule(means: Floats, scores: Floats) -> Floats:
-        kurtoses = floored_kurtosis(scores)
-        for_variance = float(np.linalg.norm(means)) / 2
-        for_kurtosis = float(np.linalg.norm(fat_tailed_rule(means, kurtoses))) ** 3 / 4
-        return combined_rule(
-            means, kurtoses, (1 - tail_aversion) * for_variance, tail_aversion * for_kurtosis
-        )
-
+    rule = partial(mixed_rule, tail_aversion=tail_aversion)
     weights = _portfolio("combined", rule, model, volatility, expected_returns, risk_free)
     return _record_floor(weights, model)
 
@@ -131,10 +102,7 @@ def power_law(
 ) -> pd.Series:
     """The most mean for each factor's absolute moment of order `power`; 2 gives Kelly."""
     require_between("power", power, 1, 100)
-
-    def rule(means: Floats, scores: Floats) -> Floats:
-        return power_law_rule(means, scores, power)
-
+    rule = partial(power_law_rule, power=power)
     return _portfolio("power_law", rule, model, volatility, expected_returns, risk_free)
 
 
@@ -146,9 +114,6 @@ def _portfolio(
     expected_returns: ByAsset | None,
     risk_free: float,
 ) -> pd.Series:
-    in_fractions = model.settings.kind != "difference"
-    most = 2 if in_fractions else np.inf
-    require_between("volatility", volatility, 0, most, "give an annual fraction; 0.10 is 10%")
     model.require_factors(f"the {name} portfolio")
     factor_returns = model.factor_returns.to_numpy()
     spreads = factor_returns.std(axis=0)
@@ -160,20 +125,13 @@ def _portfolio(
         )
     exposures = rule(means, standardise(factor_returns)) / spreads
     weights = model.factor_weights.to_numpy() @ exposures * model.investable
-    variance = exposures @ model.factor_covariance @ exposures + _unseen_variance(model, weights)
-    weights *= volatility / np.sqrt(variance * model.periods_per_year)
-    if in_fractions and (gross := np.abs(weights).sum()) > _HEAVY_LEVERAGE:
+    book = scale_to(model, pd.Series(weights, model.assets, name=name), volatility)
+    if model.settings.kind != "difference" and (gross := book.abs().sum()) > _HEAVY_LEVERAGE:
         notify(
             f"The {name} portfolio needs {gross:.0f} times its capital in gross exposure to reach "
             f"{volatility:.0%} volatility: lower the volatility, or use fewer factors."
         )
-    return pd.Series(weights, model.assets, name=name)
-
-
-def _unseen_variance(model: FactorModel, weights: Floats) -> float:
-    """The factor returns lack the residuals of assets that were not trading; the book will not."""
-    absent = 1 - model.observed.counts / len(model.returns)
-    return float(np.sum(weights**2 * absent * model.residual_variances.to_numpy()))
+    return book
 
 
 def floored_factors(model: FactorModel) -> list[str]:

@@ -31,13 +31,8 @@ def in_sample_returns(model: FactorModel, weights: ByAsset, risk_free: float = 0
     loadings imply.
     """
     books = as_columns(weights, model.assets, "weights").reindex(model.assets, fill_value=0)
-    observed = model.observed
-    returns = observed.values
-    if observed.missing is not None:
-        implied = model.factor_returns.to_numpy() @ model.loadings.to_numpy().T
-        returns = np.where(observed.missing, implied, returns)
     rate = period_rate(model, risk_free)
-    earned = (model.simple(returns) - model.simple(np.array(rate))) @ books.to_numpy()
+    earned = (model.simple(model.filled()) - model.simple(np.array(rate))) @ books.to_numpy()
     return pd.DataFrame(earned, model.returns.index, books.columns)
 
 

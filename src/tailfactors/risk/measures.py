@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from tailfactors.factors.dynamics import Dynamics
 from tailfactors.risk.scenarios import Scenarios
 from tailfactors.stats.arrays import Floats
 from tailfactors.stats.tails import student_tail_ratios, tail_losses
@@ -35,11 +36,16 @@ def observable_level(scenarios: Scenarios) -> float:
     return min(scenarios.level, farthest)
 
 
+def one_period_variances(dynamics: Dynamics, weights: Floats) -> tuple[Floats, Floats]:
+    """Each book's variance under the model's covariance, and the allowance for its volatility."""
+    variances = dynamics.covariance.variance(weights)
+    return variances, dynamics.shocks.flattery.allowance(dynamics.covariance, weights, variances)
+
+
 def measure(scenarios: Scenarios, weights: Floats) -> Measures:
     """The scenarios give the shape, and the model's covariance, which is less noisy, the size."""
     dynamics = scenarios.dynamics
-    variances = dynamics.covariance.variance(weights)
-    allowance = dynamics.shocks.flattery.allowance(dynamics.covariance, weights, variances)
+    variances, allowance = one_period_variances(dynamics, weights)
     # Unit-risk books keep single precision's powers in range, in weights or in money.
     exposures = dynamics.exposures(weights) / np.sqrt(np.where(variances > 0, variances, 1))
     level = observable_level(scenarios)

@@ -59,7 +59,7 @@ def realism(
 
 
 def _describe(returns: Floats, periods_per_year: float) -> pd.Series:
-    n_periods, n_assets = returns.shape
+    n_assets = returns.shape[1]
     scores, market = moments.standardise(returns), moments.standardise(returns.mean(axis=1))
     eigenvalues = leading_directions(scores.astype(np.float32), min(5, n_assets))[0] / scores.size
     lowest, low, highest = np.quantile(scores, [0.01, 0.05, 0.99], axis=0)

@@ -15,7 +15,7 @@ from scipy import sparse
 from tailfactors.factors.dynamics import Dynamics
 from tailfactors.factors.volatility import groups
 from tailfactors.risk.paths import VariancePaths
-from tailfactors.stats.arrays import Floats
+from tailfactors.stats.arrays import Floats, Integers
 
 _FEWEST_BATCHES = 5
 _BATCH = 5000
@@ -83,7 +83,7 @@ class Scenarios:
             yield sum(legs, start=next(legs))
 
     @property
-    def _offsets(self) -> Floats:
+    def _offsets(self) -> Integers:
         return np.arange(len(self.spans)) * len(self.dynamics.shocks.history)
 
     def _leg(
@@ -101,7 +101,7 @@ class Scenarios:
         )
         return self._map(periods.T[..., None] + self._offsets, np.sqrt(relative).swapaxes(0, 1))
 
-    def _map(self, rows: Floats, weights: Floats) -> sparse.csr_array:
+    def _map(self, rows: Integers, weights: Floats) -> sparse.csr_array:
         size, width = len(rows), rows[0].size
         shape = (size, len(self.spans) * len(self.dynamics.shocks.history))
         return sparse.csr_array((weights.ravel(), rows.ravel(), np.arange(size + 1) * width), shape)

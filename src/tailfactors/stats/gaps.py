@@ -47,7 +47,7 @@ class Gappy:
     @cached_property
     def squares(self) -> Floats:
         return (
-            np.vecdot(self.values, self.values, axis=0)
+            np.vecdot(self.values.T, self.values.T)
             if self.values.flags.f_contiguous
             else np.einsum("tn,tn->n", self.values, self.values)
         ).astype(float)

@@ -7,7 +7,7 @@ With n scenarios, the tail holds m = n·(1 − level) of them, which need not be
 import math
 
 import numpy as np
-from scipy.special import gammaln, stdtrit
+from scipy.special import gammaln, ndtri, stdtrit
 
 from tailfactors.errors import require_between
 from tailfactors.stats.arrays import Floats
@@ -45,3 +45,17 @@ def student_tail_ratios(excess_kurtosis: Floats, near: float, far: float) -> tup
 
     (near_var, near_es), (far_var, far_es) = losses(near), losses(far)
     return far_var / near_var, far_es / near_es
+
+
+def tail_index(returns: Floats) -> Floats:
+    """Hill's estimate from the largest √T moves of either sign. Moments of this order and up are infinite."""
+    count = max(2, round(math.sqrt(len(returns))))
+    sizes = np.sort(np.abs(returns - np.median(returns, axis=0)), axis=0)[-count - 1 :]
+    logs = np.log(np.maximum(sizes, 1e-300))
+    return 1 / np.maximum(np.mean(logs[1:] - logs[0], axis=0), 1e-3)
+
+
+def tail_ratio(returns: Floats) -> Floats:
+    """The range from 1% to 99% over the interquartile range, against a normal distribution's."""
+    lowest, low, high, highest = np.quantile(returns, [0.01, 0.25, 0.75, 0.99], axis=0)
+    return (highest - lowest) / np.maximum(high - low, 1e-300) * ndtri(0.75) / ndtri(0.99)

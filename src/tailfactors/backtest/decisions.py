@@ -1,0 +1,103 @@
+"""Ask strategies for their weights, window by window."""
+
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tailfactors.backtest.history import History
+from tailfactors.backtest.ledger import drift
+from tailfactors.backtest.strategies import Refits, Strategy
+from tailfactors.data.frames import ByAsset, as_series
+from tailfactors.errors import TailFactorsError, TailFactorsWarning
+from tailfactors.stats.arrays import Floats
+from tailfactors.stats.parallel import Progress
+from tailfactors.stats.threads import threads_for
+
+
+@dataclass(frozen=True)
+class Decision:
+    weights: Floats | None = None
+    """Over the whole panel's assets; None if the strategy failed."""
+    volatility: float = np.nan
+    """Predicted, annual."""
+    failure: str = ""
+    unavailable: list[str] = field(default_factory=list)
+
+
+def decide_all(
+    shared: tuple[History, dict[bool, dict[str, Strategy]], int],
+    task: tuple[bool, list[tuple[int, int]]],
+    progress: Progress | None = None,
+) -> dict[str, dict[int, Decision]]:
+    """One set of strategies' decisions over some windows, by the row where each takes effect."""
+    history, rule_sets, lag = shared
+    rules, windows = rule_sets[task[0]], task[1]
+    fitters: dict[str, Refits] = {}
+
+    def pool(options: dict[str, Any], track: bool) -> Refits:
+        # Tables among the options are told apart by identity, as their text is abridged.
+        key = repr(
+            (
+                track,
+                sorted(
+                    (name, id(value) if np.ndim(value) > 1 else value)
+                    for name, value in options.items()
+                ),
+            )
+        )
+        return fitters.setdefault(key, Refits(history, options, track))
+
+    functions = {name: rule.start(pool) for name, rule in rules.items()}
+    decisions: dict[str, dict[int, Decision]] = {name: {} for name in rules}
+    with threads_for():
+        for done, (first, stop) in enumerate(windows, 1):
+            past = history.past(first, stop)
+            for name, rule in rules.items():
+                extras = (
+                    {"holdings": _holdings(history, decisions[name], stop)}
+                    if rule.needs_holdings
+                    else {}
+                )
+                decide = partial(functions[name], past.copy(deep=False), **extras)
+                decisions[name][stop + lag] = _decide(history, decide, past.columns, (first, stop))
+            if progress:
+                progress(done, len(windows))
+    return decisions
+
+
+def _decide(
+    history: History, decide: Callable[[], ByAsset], eligible: pd.Index, window: tuple[int, int]
+) -> Decision:
+    assets = history.returns.columns
+    available = assets.isin(eligible)
+    try:
+        # Each fit would repeat its remarks on the data; a failure is what must be seen.
+        with warnings.catch_warnings(action="ignore", category=TailFactorsWarning):
+            answer = decide()
+        stated = as_series(answer, assets, "the strategy's weights")
+    except Exception as error:
+        kind = "" if isinstance(error, TailFactorsError) else f"{type(error).__name__}: "
+        return Decision(failure=kind + " ".join(str(error).split()))
+    weights = stated.reindex(assets, fill_value=0.0).to_numpy()
+    unavailable = list(assets[(weights != 0) & ~available])
+    weights = weights * available
+    volatility = getattr(answer, "attrs", {}).get("predicted_volatility")
+    if volatility is None:
+        volatility = np.std(history.earned_by(*window) @ weights) * np.sqrt(
+            history.periods_per_year
+        )
+    return Decision(weights, float(volatility), unavailable=unavailable)
+
+
+def _holdings(history: History, earlier: dict[int, Decision], now: int) -> pd.Series | None:
+    """The last weights, drifted by what was known at the time; None before the first trade."""
+    for row, made in reversed(earlier.items()):
+        if made.weights is not None:
+            held = drift(made.weights, history.earned_by(row, now)) if row < now else made.weights
+            return pd.Series(held, history.returns.columns)[held != 0]
+    return None

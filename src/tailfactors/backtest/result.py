@@ -1,0 +1,127 @@
+"""What a walk-forward run earned, and whether two runs really differ."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from tailfactors.errors import DataError, require_between, require_choice, require_count
+from tailfactors.portfolio.summary import performance
+from tailfactors.stats import moments
+from tailfactors.stats.arrays import Floats
+from tailfactors.stats.bootstrap import block_rows
+from tailfactors.stats.tails import tail_losses
+
+ES_LEVEL = 0.975
+_RESAMPLES_AT_ONCE = 250
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class WalkForward:
+    """Out-of-sample results. A rebalance is dated by the first period that it is held."""
+
+    returns: pd.Series
+    """After costs."""
+    weights: pd.DataFrame
+    """Rebalances × assets: the targets."""
+    turnover: pd.Series
+    """Bought plus sold at each rebalance, as a share of capital."""
+    costs: pd.Series
+    """Trading and borrowing, in each period."""
+    exposure: pd.DataFrame
+    """Gross and net, at the start of each period."""
+    risk: pd.DataFrame
+    """Annual volatility at each rebalance: predicted, and realised until the next."""
+    failures: pd.Series
+    """Why each failed rebalance did. The holdings were left to drift."""
+    events: pd.DataFrame
+    """Delistings, halts and weights that could not be filled."""
+    periods_per_year: float
+    risk_free: float
+
+    @property
+    def excess_returns(self) -> pd.Series:
+        return self.returns - self.risk_free / self.periods_per_year
+
+    def summary(self) -> pd.Series:
+        """Figures are annual and over cash, but for `es`, the 97.5% shortfall of one period."""
+        years = len(self.returns) / self.periods_per_year
+        figures = performance(self.excess_returns.to_frame(), self.periods_per_year).iloc[0]
+        predicted = self.risk["predicted"].where(self.risk["predicted"] > 0)
+        more = {
+            "es": float(tail_losses(self.returns.to_numpy(), ES_LEVEL)[1]),
+            "turnover": self.turnover.sum() / years,
+            "costs": self.costs.sum() / years,
+            "gross": self.exposure["gross"].mean(),
+            "net": self.exposure["net"].mean(),
+            "predicted_volatility": np.sqrt((predicted**2).mean()),
+            "failures": len(self.failures),
+        }
+        return pd.concat([figures, pd.Series(more)]).rename(self.returns.name)
+
+    def __repr__(self) -> str:
+        return (
+            f"WalkForward, out of sample:\n{self.summary().to_string(float_format='{:.4g}'.format)}"
+        )
+
+    def _repr_html_(self) -> str:
+        return f"<p>WalkForward, out of sample</p>{self.summary().to_frame().to_html()}"
+
+
+def summarise(results: Mapping[str, WalkForward]) -> pd.DataFrame:
+    """One row a strategy."""
+    table = pd.DataFrame({name: result.summary() for name, result in results.items()}).T
+    return table.astype({"failures": int}).rename_axis("strategy")
+
+
+def compare(
+    results: Mapping[str, WalkForward],
+    baseline: str,
+    *,
+    confidence: float = 0.95,
+    n_resamples: int = 1000,
+    seed: int = 0,
+) -> pd.DataFrame:
+    """Each strategy's figures less the baseline's, with intervals from a paired block bootstrap.
+
+    The rows are (strategy, measure), over the periods that all the runs share.
+    """
+    require_choice("baseline", baseline, results)
+    require_between("confidence", confidence, 0, 1)
+    require_count("n_resamples", n_resamples, least=20, most=1_000_000)
+    require_count("seed", seed, least=0)
+    earned = pd.concat(
+        {name: run.excess_returns for name, run in results.items()}, axis=1, join="inner"
+    )
+    if len(earned) < 10 or len(results) < 2:
+        raise DataError("a comparison needs two runs that share at least 10 periods")
+    values, annual = earned.to_numpy(), results[baseline].periods_per_year
+
+    def gaps(samples: Floats) -> Floats:
+        """Periods × resamples × strategies, to measures × resamples × strategies."""
+        flat = samples.reshape(len(samples), -1)
+        figures = np.reshape(list(_measures(flat, annual).values()), (-1, *samples.shape[1:]))
+        return figures - figures[..., [earned.columns.get_loc(baseline)]]
+
+    rng = np.random.default_rng(seed)
+    sizes = np.diff([*range(0, n_resamples, _RESAMPLES_AT_ONCE), n_resamples])
+    resampled = np.concatenate(
+        [gaps(values[block_rows(len(values), size, rng).T]) for size in sizes], axis=1
+    )
+    low, high = np.quantile(resampled, [(1 - confidence) / 2, (1 + confidence) / 2], axis=1)
+    rows = pd.MultiIndex.from_product(
+        [earned.columns, list(_measures(values, annual))], names=["strategy", "measure"]
+    )
+    columns = {"difference": gaps(values[:, None])[:, 0], "low": low, "high": high}
+    table = pd.DataFrame({name: part.T.ravel() for name, part in columns.items()}, rows)
+    return table.assign(clear=(table["low"] > 0) | (table["high"] < 0)).drop(baseline)
+
+
+def _measures(returns: Floats, periods_per_year: float) -> dict[str, Floats]:
+    return {
+        "sharpe_ratio": moments.sharpe_ratio(returns, periods_per_year),
+        "volatility": returns.std(axis=0, ddof=1) * np.sqrt(periods_per_year),
+        "es": tail_losses(returns, ES_LEVEL)[1],
+        "excess_kurtosis": moments.excess_kurtosis(returns),
+    }

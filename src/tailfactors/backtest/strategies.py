@@ -1,0 +1,212 @@
+"""The built-in strategies, and the one form that every other kind is put into."""
+
+import inspect
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tailfactors.backtest.history import History
+from tailfactors.data.calendar import periods_per_year
+from tailfactors.data.frames import ByAsset
+from tailfactors.errors import DataError, OptionError, require_choice
+from tailfactors.factors.fit import fit
+from tailfactors.factors.gerber import gerber_covariance
+from tailfactors.factors.model import FactorModel
+from tailfactors.factors.sample import Sample
+from tailfactors.factors.settings import Settings
+from tailfactors.portfolio.closed_form import CLOSED_FORMS
+from tailfactors.portfolio.constraints import Constraint, FactorLimits, TradingCosts, Turnover
+from tailfactors.portfolio.mandate import Mandate
+from tailfactors.portfolio.objectives import MinRisk, MinVariance
+from tailfactors.portfolio.sizing import Sizing, annual_volatility, scale_to
+from tailfactors.stats.ledoit_wolf import ledoit_wolf
+
+BASELINES = ("equal-weight", "ledoit-wolf", "gerber")
+STRATEGIES = (*CLOSED_FORMS, "min-variance", *BASELINES)
+# A covariance that knows nothing of gaps gets only the assets that have this much of the window.
+_NEARLY_COMPLETE = 0.95
+
+
+class Refits:
+    """Fits a model to each window once, for all the strategies that share its options."""
+
+    def __init__(self, history: History, options: dict[str, Any], track: bool) -> None:
+        self._history, self._options, self._track = history, options, track
+        self._past: pd.DataFrame | None = None
+        self._model: FactorModel | None = None
+
+    def __call__(self, past: pd.DataFrame) -> FactorModel:
+        known = self._past is not None and self._past.index.equals(past.index)
+        if self._model is None or not known:
+            options = {"keep": self._history.kept_in(past)} | self._options
+            if not self._history.screen:
+                options.setdefault("screen", False)
+            self._model = fit(past, previous=self._model if self._track else None, **options)
+            self._past = past
+        return self._model
+
+
+# Gives the run's Refits for some fit options, tracked or not.
+RefitPool = Callable[[dict[str, Any], bool], Refits]
+
+
+@dataclass(frozen=True)
+class Strategy:
+    name: str
+    start: Callable[[RefitPool], Callable[..., ByAsset]] = field(repr=False)
+    """Makes the function for one run, with no memory of any other."""
+    needs_holdings: bool = False
+    has_memory: bool | None = False
+    """Whether a decision depends on the ones before; None if that is not known."""
+
+
+def strategy(
+    rule: str | Mandate,
+    *,
+    volatility: float = 0.10,
+    sizing: Sizing = "long-run",
+    track: bool = True,
+    carry: float = 0.5,
+    constraints: Iterable[Constraint] = (),
+    risk_free: float = 0.0,
+    **fit_options: Any,
+) -> Strategy:
+    """A built-in strategy for `walk_forward`. `fit_options` go to `fit`.
+
+    Args:
+        rule: a closed form ("fat-tailed", "kelly", "hybrid", "combined", "power-law",
+            "cokurtosis"), "min-variance", a baseline ("equal-weight", "ledoit-wolf", "gerber"),
+            or a Mandate.
+        volatility, sizing: a closed form's annual target, met by "long-run" or "forecast" risk.
+        track: each refit follows on from the last, and a closed form keeps `carry` of its last
+            weights. That averages out noise, and trades less. False refits independently.
+        constraints: for the three minimum-variance strategies, which are otherwise only fully invested.
+    """
+    constraints = tuple(constraints)
+    if not isinstance(rule, Mandate):
+        require_choice("strategy", rule, STRATEGIES)
+    if constraints and rule not in ("min-variance", "ledoit-wolf", "gerber"):
+        raise OptionError(
+            "constraints are for the minimum-variance strategies: give others a Mandate"
+        )
+    if isinstance(rule, Mandate):
+        return _optimised("mandate", rule, track, risk_free, fit_options)
+    if rule == "min-variance":
+        return _optimised(rule, Mandate(MinVariance(), constraints), track, risk_free, fit_options)
+    if rule in BASELINES:
+        return _baseline(rule, constraints)
+    if not 0 <= carry < 1:
+        raise OptionError(f"carry must be at least 0 and below 1, not {carry}")
+
+    def start(pool: RefitPool) -> Callable[..., pd.Series]:
+        refit, last = pool(fit_options, track), None
+
+        def decide(past: pd.DataFrame) -> pd.Series:
+            nonlocal last
+            model = refit(past)
+            weights = CLOSED_FORMS[rule](model, volatility, risk_free=risk_free)
+            if track and last is not None:
+                kept = last.reindex(model.assets, fill_value=0) * model.investable
+                weights = (1 - carry) * weights + carry * kept
+            last = scale_to(model, weights, volatility)
+            return _predicting(scale_to(model, last, volatility, sizing), volatility)
+
+        return decide
+
+    return Strategy(rule, start, has_memory=track)
+
+
+def _predicting(weights: pd.Series, volatility: float) -> pd.Series:
+    weights.attrs["predicted_volatility"] = volatility
+    return weights
+
+
+def _trades_matter(constraints: Iterable[Constraint]) -> bool:
+    return any(isinstance(each, Turnover | TradingCosts) for each in constraints)
+
+
+def _optimised(
+    name: str, mandate: Mandate, track: bool, risk_free: float, fit_options: dict[str, Any]
+) -> Strategy:
+    if isinstance(mandate.objective, MinRisk) and not any(
+        isinstance(each, FactorLimits) for each in mandate.constraints
+    ):
+        # Risk does not depend on the rotation, so there is nothing to find or to track.
+        fit_options, track = {"method": "pca"} | fit_options, False
+
+    def start(pool: RefitPool) -> Callable[..., pd.Series]:
+        refit = pool(fit_options, track)
+
+        def decide(past: pd.DataFrame, holdings: pd.Series | None = None) -> pd.Series:
+            model = refit(past)
+            weights = mandate.weights(model, holdings, risk_free=risk_free)
+            return _predicting(weights, annual_volatility(model, weights, "forecast"))
+
+        return decide
+
+    return Strategy(name, start, _trades_matter(mandate.constraints), has_memory=track)
+
+
+def _baseline(name: str, constraints: tuple[Constraint, ...]) -> Strategy:
+    def decide(past: pd.DataFrame, holdings: pd.Series | None = None) -> pd.Series:
+        if name == "equal-weight":
+            return pd.Series(1 / past.shape[1], past.columns)
+        centred = _complete(past)
+        if name == "ledoit-wolf" and not constraints:
+            shrunk = ledoit_wolf(centred.to_numpy())
+            unscaled = shrunk.solve(np.ones(centred.shape[1]))
+            weights, variance = (
+                pd.Series(unscaled / unscaled.sum(), centred.columns),
+                1 / unscaled.sum(),
+            )
+        else:
+            matrix = (
+                gerber_covariance(centred)
+                if name == "gerber"
+                else pd.DataFrame(
+                    ledoit_wolf(centred.to_numpy()).dense(), centred.columns, centred.columns
+                )
+            )
+            mandate = Mandate(MinVariance(), constraints)
+            weights = mandate.weights(past[centred.columns], holdings, covariance=matrix)
+            variance = weights @ matrix @ weights
+        return _predicting(weights, float(np.sqrt(variance * periods_per_year(past.index))))
+
+    return Strategy(name, lambda _: decide, _trades_matter(constraints))
+
+
+def _complete(past: pd.DataFrame) -> pd.DataFrame:
+    """Screened, centred returns of the nearly complete assets, with their few gaps at the mean."""
+    sample = Sample.of(past, Settings.for_returns(past, method="pca"))
+    usable = sample.investable & (sample.panel.counts >= _NEARLY_COMPLETE * len(past))
+    if usable.sum() < 2:
+        raise DataError("fewer than 2 assets have nearly all of the window: shorten it")
+    centred = sample.panel.columns(usable).centred(1.0, np.float64)
+    return pd.DataFrame(centred.values, past.index, past.columns[usable], copy=False)
+
+
+def as_strategy(given: Any, risk_free: float) -> Strategy:
+    if isinstance(given, Strategy):
+        return given
+    if isinstance(given, str | Mandate):
+        return strategy(given, risk_free=risk_free)
+    if hasattr(given, "fit") and hasattr(given, "get_params"):
+        return Strategy(type(given).__name__, lambda _: lambda past: _by_estimator(given, past))
+    if not callable(given):
+        raise OptionError(
+            f"a strategy is a function from past returns to weights, or one of {', '.join(STRATEGIES)}"
+        )
+    needs_holdings = "holdings" in inspect.signature(given).parameters
+    name = getattr(given, "__name__", "strategy").replace("<lambda>", "strategy")
+    return Strategy(name, lambda _: given, needs_holdings, has_memory=None)
+
+
+def _by_estimator(optimiser: Any, past: pd.DataFrame) -> pd.Series:
+    """A skfolio optimiser, on the assets with no gaps, which most of its estimators need."""
+    from sklearn.base import clone
+
+    complete = past.dropna(axis=1)
+    return pd.Series(clone(optimiser).fit(complete).weights_, complete.columns)

@@ -1,0 +1,99 @@
+"""How a model's factors changed through its history."""
+
+import warnings
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from tailfactors.errors import DataError, TailFactorsError, TailFactorsWarning, require_count
+from tailfactors.factors.fit import fit
+from tailfactors.factors.model import FactorModel
+from tailfactors.stats.moments import excess_kurtosis
+from tailfactors.stats.parallel import Progress, Workers, parallel_map
+
+
+@dataclass(frozen=True, eq=False)
+class FactorHistory:
+    """Windows, by their last period, × the model's factors; NaN where a factor was not found."""
+
+    variance_explained: pd.DataFrame
+    excess_kurtosis: pd.DataFrame
+    likeness: pd.DataFrame
+    """The correlation, inside the window, between the refitted factor and the model's."""
+    window: int
+
+    def changes(self) -> pd.DataFrame:
+        """One row a factor: how often it was found, and whether it appeared or faded."""
+        found = self.likeness.notna()
+        edge = max(1, len(found) // 4)
+        early, late = found.iloc[:edge].any(), found.iloc[-edge:].any()
+        change = np.select(
+            [early & late, late, early], ["lasting", "appeared", "faded"], "fleeting"
+        )
+        return pd.DataFrame({"windows_found": found.mean(), "change": change})
+
+
+def factor_history(
+    model: FactorModel,
+    window: int | None = None,
+    n_windows: int = 12,
+    *,
+    workers: Workers = None,
+    progress: Progress | None = None,
+) -> FactorHistory:
+    """Refit on evenly spaced rolling windows, and look for each of the model's factors in them.
+
+    The window is by default a third of the history, up to three years.
+    """
+    model.require_factors("a history of the factors")
+    n_periods = len(model.returns)
+    if window is None:
+        window = max(min(n_periods // 3, max(round(3 * model.periods_per_year), 60)), 10)
+    require_count("window", window, least=10, most=n_periods)
+    require_count("n_windows", n_windows, least=2, most=1000)
+    stops = np.unique(np.linspace(window, n_periods, n_windows).round().astype(int))
+    rows = parallel_map(_in_window, (model, window), stops, workers=workers, progress=progress)
+    if not any(len(row) for row in rows):
+        raise DataError(f"no window of {window} periods could be fitted: lengthen it")
+    ends = model.returns.index[stops - 1]
+    tables = (
+        pd.DataFrame(
+            [row.get(name, pd.Series(dtype=float)).reindex(model.factors) for row in rows],
+            ends,
+            model.factors,
+        )
+        for name in ("variance_explained", "excess_kurtosis", "likeness")
+    )
+    return FactorHistory(next(tables), next(tables), next(tables), window)
+
+
+def _in_window(shared: tuple[FactorModel, int], stop: int) -> dict[str, pd.Series]:
+    model, window = shared
+    settings, rows = model.settings, slice(stop - window, stop)
+    with warnings.catch_warnings(action="ignore", category=TailFactorsWarning):
+        try:
+            refit = fit(
+                pd.DataFrame(
+                    model.observed.rows(rows).with_nan(),
+                    model.returns.index[rows],
+                    model.assets,
+                    copy=False,
+                ),
+                method="pca" if settings.method == "pca" else "ica",
+                n_factors=model.n_factors,
+                scaling=settings.scaling,
+                stabilise=model.rotation == "stabilised",
+                contrast=settings.contrast,
+                previous=model,
+                screen=False,
+                kind=settings.kind,
+            )
+        except TailFactorsError:
+            return {}  # Too few assets traded then, so no factor was found.
+    kurtosis = excess_kurtosis(refit.factor_returns.to_numpy())
+    return {
+        "variance_explained": refit.variance_explained,
+        "excess_kurtosis": pd.Series(kurtosis, refit.factors),
+        "likeness": pd.Series(refit.tracking and refit.tracking.correlations, dtype=float),
+    }

@@ -1,0 +1,42 @@
+"""How sure each weight of a closed-form portfolio is."""
+
+import numpy as np
+import pandas as pd
+
+from tailfactors.errors import require_choice
+from tailfactors.factors.reliability import Reliability, percentile_interval
+from tailfactors.portfolio.closed_form import CLOSED_FORMS
+from tailfactors.portfolio.expectations import period_rate
+from tailfactors.portfolio.factor_rules import RULES
+
+
+def weight_intervals(
+    reliability: Reliability,
+    portfolio: str = "fat-tailed",
+    volatility: float = 0.10,
+    *,
+    risk_free: float = 0.0,
+) -> pd.DataFrame:
+    """Each asset's weight, its bootstrap interval, and the share of resamples with the same sign."""
+    require_choice("portfolio", portfolio, RULES)
+    model, refits = reliability.model, reliability.refits
+    weights = CLOSED_FORMS[portfolio](model, volatility, risk_free=risk_free)
+    is_kelly = portfolio == "fat-tailed" and model.rotation == "arbitrary"
+    rule, rate = RULES["kelly" if is_kelly else portfolio], period_rate(model, risk_free)
+    resampled = np.zeros((len(refits.rows), len(weights)), np.float32)
+    for resample, factor_weights in enumerate(refits.weights):
+        drawn = refits.drawn(resample)
+        exposures = rule(
+            drawn.mean(axis=0) - rate * factor_weights.sum(axis=1), drawn - drawn.mean(axis=0)
+        )
+        size = volatility / (np.std(drawn @ exposures) * np.sqrt(model.periods_per_year))
+        resampled[resample, model.investable] = size * exposures @ factor_weights
+    low, high = percentile_interval(resampled, reliability.confidence)
+    same_sign = np.mean(np.sign(resampled) == np.sign(weights.to_numpy()), axis=0)
+    columns = {
+        "weight": weights,
+        "low": low.astype(float),
+        "high": high.astype(float),
+        "same_sign": same_sign,
+    }
+    return pd.DataFrame(columns).rename_axis("asset")

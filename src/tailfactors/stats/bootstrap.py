@@ -1,0 +1,17 @@
+"""Resample a history in blocks, which keeps volatility's clusters together."""
+
+import numpy as np
+
+from tailfactors.stats.arrays import Integers
+
+
+def block_length(n_periods: int) -> int:
+    """About a month of days in three years, growing with the cube root of the history."""
+    return max(1, min(round(2 * n_periods ** (1 / 3)), n_periods // 10))
+
+
+def block_rows(n_periods: int, n_resamples: int, rng: np.random.Generator) -> Integers:
+    """Resamples × periods of row numbers. Blocks wrap around, so that every row is as likely."""
+    length = block_length(n_periods)
+    starts = rng.integers(n_periods, size=(n_resamples, -(-n_periods // length), 1))
+    return (starts + np.arange(length)).reshape(n_resamples, -1)[:, :n_periods] % n_periods
