@@ -23,10 +23,11 @@ _OUTCOMES: dict[str, Outcome] = {
     "DualInfeasible": "unbounded",
     "AlmostDualInfeasible": "unbounded",
 }
-_TOLERANCE = 1e-10
-_LEAST_ACCURACY = 1e-7
+# Tried in turn. Rounding seldom lets a program with a norm in it reach the first.
+_TOLERANCES = (1e-10, 1e-8, 1e-7)
 # With fewer entries, the plain factorisation beats the supernodal one.
 _MANY_ENTRIES = 30_000
+_PANEL_WIDTH = 48
 
 
 @dataclass(frozen=True)
@@ -70,8 +71,9 @@ class Program:
         import clarabel
 
         size = len(self.costs)
-        squares = sparse.triu(2 * _assembled(self.squares, (size, size)), format="csc")
         rows = -_assembled(self.entries, (len(self.constants), size))
+        squares = _assembled([*self.squares, (0, 0, _panels(rows))], (size, size))
+        squares = sparse.triu(2 * squares, format="csc")
         kinds = {
             "zero": clarabel.ZeroConeT,
             "positive": clarabel.NonnegativeConeT,
@@ -81,19 +83,35 @@ class Program:
         settings.verbose = False
         settings.max_threads = 1
         settings.direct_solve_method = "faer" if rows.nnz + squares.nnz > _MANY_ENTRIES else "qdldl"
-        for name in ("tol_gap_abs", "tol_gap_rel", "tol_feas"):
-            setattr(settings, name, _TOLERANCE)
-            setattr(settings, f"reduced_{name}", _LEAST_ACCURACY)
         cones = [kinds[cone](count) for cone, count in self.cones]
-        found = clarabel.DefaultSolver(
-            squares, self.costs, rows, self.constants, cones, settings
-        ).solve()
-        if (outcome := _OUTCOMES.get(str(found.status))) is None:
-            raise SolverError(
-                f"the solver stopped without an answer ({found.status}): loosen any constraint "
-                "that leaves almost no room, or add Bounds"
-            )
-        return Answer(outcome, np.array(found.x), np.array(found.z))
+        is_curved = any(cone == "norm" for cone, _ in self.cones)
+        for tolerance in _TOLERANCES[is_curved:]:
+            for name in ("tol_gap_abs", "tol_gap_rel", "tol_feas"):
+                setattr(settings, name, tolerance)
+                setattr(settings, f"reduced_{name}", _TOLERANCES[-1])
+            found = clarabel.DefaultSolver(
+                squares, self.costs, rows, self.constants, cones, settings
+            ).solve()
+            if outcome := _OUTCOMES.get(str(found.status)):
+                return Answer(outcome, np.array(found.x), np.array(found.z))
+            # A failure may come of too little regularisation, as well as of too fine a tolerance.
+            settings.static_regularization_constant *= 10
+        raise SolverError(
+            f"the solver stopped without an answer ({found.status}): loosen any constraint "
+            "that leaves almost no room, or add Bounds"
+        )
+
+
+def _panels(rows: Any) -> Any:
+    """Stored zeros that tie dense columns together, a few dozen at a time.
+
+    They change no number. The factorisation then takes each set as one matrix product, where it
+    would have taken the columns one by one.
+    """
+    (dense,) = np.nonzero(np.diff(rows.indptr) > _PANEL_WIDTH)
+    panels = dense[: len(dense) - len(dense) % _PANEL_WIDTH].reshape(-1, _PANEL_WIDTH)
+    places = tuple(panels[:, side].ravel() for side in np.triu_indices(_PANEL_WIDTH, 1))
+    return sparse.coo_array((np.zeros(len(places[0])), places), (rows.shape[1],) * 2)
 
 
 def _assembled(blocks: list[tuple[int, int, Any]], shape: tuple[int, int]) -> Any:

@@ -164,7 +164,7 @@ class MarketNeutral(Constraint):
             raise OptionError("MarketNeutral with neither net nor beta limits nothing: drop it")
 
     def piece(self, market: Market) -> Piece:
-        rows = [np.ones(len(market.assets))] if self.net else []
+        rows: list[Floats] = [np.ones(len(market.assets))] if self.net else []
         if self.beta:
             rows.append(market.variance.times(market.equal_weights))
         return Rows(np.array(rows), np.zeros(len(rows)), np.zeros(len(rows)))
@@ -291,15 +291,18 @@ class TrackingError(Constraint):
         return Ellipsoid(market.variance.scaled(self.limit**-2), centre)
 
 
-def _held(holdings: ByAsset | None, market: Market) -> tuple[Floats, pd.Series]:
-    """The holdings that can stay, and those that must go."""
+def _held(holdings: ByAsset | None, market: Market) -> tuple[Floats, float]:
+    """The holdings that can stay, and the size of those that must go."""
     if holdings is None:
         raise OptionError("Turnover and TradingCosts need holdings: pass the current weights")
     held = labelled(holdings, "holdings")
-    is_known = held.index.isin(market.assets)
-    is_positional = isinstance(held.index, pd.RangeIndex) and len(held)
-    kept = market.by_asset(held if is_positional else held[is_known], "holdings", 0)
-    return kept * market.investable, held[~held.index.isin(market.assets[market.investable])]
+    if isinstance(held.index, pd.RangeIndex) and len(held):
+        market.by_asset(holdings, "holdings", 0)  # Refuses them, unless the assets are numbered.
+    sold = held[~held.index.isin(market.assets[market.investable]) & (held != 0)]
+    if len(sold):
+        notify(f"Sold, as they can get no weight: {listing(sold.index)}.")
+    kept = held.reindex(market.assets, fill_value=0.0).to_numpy(float) * market.investable
+    return kept, float(sold.abs().sum())
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -315,12 +318,10 @@ class Turnover(Constraint):
 
     def piece(self, market: Market) -> Piece:
         kept, sold = _held(self.holdings, market)
-        if sold.any():
-            notify(f"Sold, as they can get no weight: {listing(sold.index[sold != 0])}.")
-        return Distance(kept, self.limit - sold.abs().sum())
+        return Distance(kept, self.limit - sold)
 
     def remark(self, market: Market) -> str:
-        forced = _held(self.holdings, market)[1].abs().sum()
+        forced = _held(self.holdings, market)[1]
         return f"selling assets that can get no weight takes {forced:.4g}" if forced else ""
 
 

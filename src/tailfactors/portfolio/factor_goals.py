@@ -46,7 +46,7 @@ def nearest(
     """Least variance of the difference from `ideal`; for Kelly, the same as mean − λ·variance."""
     variance = _long_run_variance(model, ideal, volatility)
     earned = _means(model, expected_returns, risk_free) @ variance.exposures @ ideal
-    return _mean_variance(ideal, variance, abs(earned) / (2 * volatility**2))
+    return _mean_variance(ideal, variance, float(abs(earned)) / (2 * volatility**2))
 
 
 def _mean_variance(ideal: Floats, variance: Quadratic, aversion: float) -> Aim:
@@ -99,7 +99,7 @@ def full_kelly(market: Market, volatility: float) -> Aim:
         )
     ideal = np.zeros(len(market.assets))
     ideal[assets[order - 1]] = dpotrs(factor, means[order - 1])[0]
-    sharpe_ratio = np.sqrt(market.excess_means @ ideal)
+    sharpe_ratio = float(np.sqrt(market.excess_means @ ideal))
     ideal *= volatility / sharpe_ratio
     return _mean_variance(ideal, market.variance, sharpe_ratio / (2 * volatility))
 

@@ -55,7 +55,7 @@ def frontier(
         problem = invested_problem(market, risk, as_constraints(constraints))
         solved = [solve_invested(problem, risk)]
         means = market.excess_means
-        lowest = means @ solved[0][0]
+        lowest = float(means @ solved[0][0])
         span = _highest_return(problem, lowest) - lowest
         if span > 1e-6 * np.abs(means).max():
             for share in np.linspace(0, 1 - _SHORT_OF_TOP, n_points)[1:]:

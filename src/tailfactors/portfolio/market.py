@@ -1,5 +1,6 @@
 """Everything that objectives and constraints may ask about the assets, from either source."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import cast
@@ -60,7 +61,7 @@ class Market:
         if not isinstance(source, FactorModel):
             frame = as_returns(source)
             settings = Settings.for_returns(frame, method="pca", screen=screen)
-            source = PlainReturns.of(frame, settings)
+            source = cast(PlainReturns, PlainReturns.of(frame, settings))
             notify(*source.notices)
         elif not screen:
             raise OptionError("a model is screened when it is fitted: pass screen=False to fit")
@@ -96,11 +97,13 @@ class Market:
 
     def by_asset(self, table: ByAsset, name: str, default: float) -> Floats:
         """A table's numbers in the order of the assets."""
-        if self.allows_strangers:
-            table = labelled(table, name)
-            if not (known := table.index.isin(self.assets)).all():
-                notify(f"{name}: passed over {listing(table.index[~known])}, with no returns.")
-                table = table[known]
+        table = labelled(table, name)
+        if self.allows_strangers and not isinstance(table.index, pd.RangeIndex):
+            if len(strangers := table.index.difference(self.assets)):
+                notify(f"{name}: passed over {listing(strangers)}, with no returns.")
+            table = table.drop(strangers)
+        if table.empty:
+            return np.full(len(self.assets), float(default))
         series = as_series(table, self.assets, name)
         return series.reindex(self.assets, fill_value=default).to_numpy(float)
 
@@ -123,8 +126,10 @@ class Market:
     def scenarios(self) -> Floats:
         """Equally likely periods × assets, with a mean of zero."""
         if isinstance(self.source, FactorModel):
-            return self.source.dynamics.scenarios()
-        return self.history - self.history.mean(axis=0)
+            periods = self.source.dynamics.scenarios()
+        else:
+            periods = self.history
+        return periods - periods.mean(axis=0)
 
     @cached_property
     def means(self) -> Floats:
@@ -158,7 +163,7 @@ class Market:
 
     def _stated_root(self) -> Floats:
         table = as_frame(self.covariance, "covariance")
-        needed = self.investable | (table.notna().any().reindex(self.assets, fill_value=False))
+        needed = self.investable | (table.notna().all().reindex(self.assets, fill_value=False))
         needed = np.asarray(needed)
         matrix = as_matrix(table, self.assets, needed, "covariance")
         ratio = np.median(np.diag(matrix)) / np.median(
@@ -185,8 +190,8 @@ class Market:
 
 def labelled(table: ByAsset, name: str) -> pd.Series:
     """One finite number for each label, whether or not any model knows it."""
-    if isinstance(table, dict):
-        table = pd.Series(table, dtype=None if table else float)
+    if isinstance(table, Mapping):
+        table = pd.Series(dict(table), dtype=None if table else float)
     return as_series(table, as_frame(table, name).index.unique(), name)
 
 

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from tailfactors.portfolio.quadratic import Quadratic
-from tailfactors.stats.arrays import Floats
+from tailfactors.stats.arrays import Floats, Mask
 
 # A weight this near to a bound, to zero or to what is held, is the solver's rounding.
 _DUST = 2e-8
@@ -81,10 +82,21 @@ class Region:
         """The weights at which an asset tends to come to rest."""
         return [*(each.centre for each in self.distances), self.box.lower, self.box.upper]
 
-    def snapped(self, weights: Floats) -> Floats:
+    def snapped(self, weights: Floats, reach: float = _DUST) -> Floats:
         for corner in self.corners:
-            weights = np.where(np.abs(weights - corner) < _DUST, corner, weights)
+            weights = np.where(np.abs(weights - corner) < reach, corner, weights)
         return np.clip(weights, self.box.lower, self.box.upper)
+
+    def at_rest(self, weights: Floats) -> Mask:
+        return np.asarray(np.equal(self.corners, weights).any(axis=0))
+
+    def balanced(self, weights: Floats) -> Floats:
+        """With what snapping took from the equalities given back to the assets not at rest."""
+        equal, free = self.rows.lower == self.rows.upper, ~self.at_rest(weights)
+        matrix, shift = self.rows.matrix[equal], np.zeros_like(weights)
+        lacking = self.rows.lower[equal] - matrix @ weights
+        shift[free] = np.linalg.lstsq(matrix[:, free], lacking, rcond=1e-3)[0]
+        return np.clip(weights + shift, self.box.lower, self.box.upper)
 
     def cost(self, weights: Floats) -> float:
         return float(sum(np.sum(d.price * np.abs(weights - d.centre)) for d in self.distances))
@@ -92,7 +104,7 @@ class Region:
     def breach(self, weights: Floats) -> float:
         """How far outside the region these weights lie."""
         totals = self.rows.matrix @ weights
-        excesses = [
+        excesses: list[ArrayLike] = [
             self.box.lower - weights,
             weights - self.box.upper,
             self.rows.lower - totals,

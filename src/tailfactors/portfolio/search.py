@@ -24,7 +24,9 @@ _PRUNING_ROUNDS = 8
 _SOLVER_SIZE = 100
 _LEAST_GAIN = 1e-7
 _LEAST_PROGRESS = 1e-9
+
 _MOST_BREACH = 1e-6
+_SPECK = 5e-7
 
 
 class NoPortfolioError(Exception):
@@ -41,6 +43,7 @@ def minimise(goal: Goal, region: Region, guess: Floats) -> Floats:
         raise NoPortfolioError
     local = goal.around(guess)
     size = _size(local, guess)
+    slack = _LEAST_PROGRESS * size
     least_gain = _LEAST_GAIN * size / np.abs(guess).sum()
     tail = _first_tail(local.shortfall, guess, region)
     appeal = -local.smooth_gradient(guess)
@@ -48,7 +51,7 @@ def minimise(goal: Goal, region: Region, guess: Floats) -> Floats:
         appeal += local.shortfall.scenarios[tail].mean(axis=0)
     movable = region.box.lower < region.box.upper
     weights = _first_rest(region)
-    working = ~_at_rest(region, weights)
+    working = ~region.at_rest(weights)
     working |= _best(appeal, movable & ~working, _FIRST_ASSETS)
     is_allowed = False
 
@@ -69,9 +72,8 @@ def minimise(goal: Goal, region: Region, guess: Floats) -> Floats:
         is_settled = local is goal
         if is_allowed and not is_settled:
             promised = _total(local, region, weights) - _total(local, region, step.weights)
-            is_settled = promised < _LEAST_PROGRESS * size
-        if is_allowed and not is_settled:
-            weights = _line_search(goal, region, weights, step.weights, promised)
+            is_settled = promised < slack
+            weights = _line_search(goal, region, weights, step.weights, promised, slack)
         else:
             weights, is_allowed = step.weights, True
         entering = _best(step.gains, outside & (step.gains > least_gain), room)
@@ -80,7 +82,7 @@ def minimise(goal: Goal, region: Region, guess: Floats) -> Floats:
         if is_settled and is_tail_whole and not entering.any():
             return _checked(weights, region)
         if may_prune:
-            idle = working & _at_rest(region, weights) & (step.gains < -least_gain)
+            idle = working & region.at_rest(weights) & (step.gains < -least_gain)
             working &= ~idle | _best(step.gains, idle, _FEWEST_ENTERING // 3)
         working |= entering
         local = goal.around(weights)
@@ -104,10 +106,6 @@ def _first_rest(region: Region) -> Floats:
     return np.clip(held[0] if held else 0.0, region.box.lower, region.box.upper)
 
 
-def _at_rest(region: Region, weights: Floats) -> Mask:
-    return np.equal(region.corners, weights).any(axis=0)
-
-
 def _best(scores: Floats, among: Mask, count: int) -> Mask:
     (candidates,) = np.nonzero(among)
     chosen = np.zeros_like(among)
@@ -119,8 +117,8 @@ def _first_tail(shortfall: Shortfall | None, guess: Floats, region: Region) -> M
     if shortfall is None:
         return np.ones(0, bool)
     everything = np.ones(len(shortfall.scenarios), bool)
-    # A book that can go short hedges whichever scenarios it is shown.
-    if (region.box.lower < 0).any():
+    # A book that can go short freely hedges whichever scenarios it is shown.
+    if (region.box.lower < 0).any() and all(np.isinf(each.limit) for each in region.distances):
         return everything
     return _best(-shortfall.scenarios @ guess, everything, _watched(shortfall))
 
@@ -144,12 +142,15 @@ def _next_tail(
     return tail | _best(losses, missed, count), not missed.any()
 
 
-def _line_search(goal: Goal, region: Region, start: Floats, end: Floats, promised: float) -> Floats:
+def _line_search(
+    goal: Goal, region: Region, start: Floats, end: Floats, promised: float, slack: float
+) -> Floats:
+    """The longest of the halved steps that keeps part of its promise, give or take the slack."""
     before = _total(goal, region, start)
     for halvings in range(50):
         share = 0.5**halvings
         weights = end + (1 - share) * (start - end)
-        if before - _total(goal, region, weights) >= 0.1 * share * promised:
+        if before - _total(goal, region, weights) >= 0.1 * share * promised - slack:
             return weights
     raise SolverError("the search stalled short of an optimum: add Bounds or GrossLeverage")
 
@@ -161,4 +162,6 @@ def _checked(weights: Floats, region: Region) -> Floats:
             f"the solver's answer misses a constraint by {breach:.1g}: "
             "loosen any constraint that leaves almost no room"
         )
-    return weights
+    # Specks this small are no orders, and go wherever the constraints can spare them.
+    tidy = region.balanced(region.snapped(weights, _SPECK))
+    return tidy if region.breach(tidy) <= max(breach, _MOST_BREACH / 10) else weights
