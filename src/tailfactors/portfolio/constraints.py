@@ -52,7 +52,8 @@ def _require_number(name: str, value: Any, least: float = -np.inf) -> None:
 
 def _require_limits(name: str, lower: Limit, upper: Limit) -> None:
     for limit in (lower, upper):
-        if isinstance(limit, str | bool) or (isinstance(limit, Real) and limit != limit):
+        is_number = isinstance(limit, Real) and not isinstance(limit, bool) and limit == limit
+        if not (limit is None or is_number or pd.api.types.is_list_like(limit)):
             raise OptionError(f"{name} takes numbers, or numbers by name, not {limit!r}")
     if isinstance(lower, Real) and isinstance(upper, Real) and upper < lower:
         raise OptionError(f"{name}: the lower limit {lower} is above the upper, {upper}: swap them")

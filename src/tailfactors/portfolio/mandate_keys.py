@@ -74,7 +74,9 @@ class MandateReader:
         if get("long_only"):
             yield limits.LongOnly()
         if self.settings.keys() & {"min_weight", "max_weight"}:
-            yield limits.Bounds(self._table(get("min_weight")), self._table(get("max_weight")))
+            yield limits.Bounds(
+                self._table(self.settings, "min_weight"), self._table(self.settings, "max_weight")
+            )
         neutral = get("market_neutral", False)
         require_choice("market_neutral", neutral, (True, False, "net", "beta"))
         if neutral:
@@ -83,14 +85,16 @@ class MandateReader:
             if key in self.settings:
                 yield kind(self.settings[key])
         if "tracking_error" in self.settings:
-            benchmark = self._table(get("benchmark"), read_holdings)
+            benchmark = self._table(self.settings, "benchmark", read_holdings)
             yield limits.TrackingError(self.settings["tracking_error"], benchmark)
         if "cost_bps" in self.settings:
-            yield limits.TradingCosts(self._table(get("cost_bps")), years=get("cost_years", 1.0))
+            yield limits.TradingCosts(
+                self._table(self.settings, "cost_bps"), years=get("cost_years", 1.0)
+            )
 
     def _from_sections(self) -> Iterator[Constraint]:
         for section in self._sections("bounds"):
-            yield limits.Bounds(self._table(section.get("min")), self._table(section.get("max")))
+            yield limits.Bounds(self._table(section, "min"), self._table(section, "max"))
         for section in self._sections("groups", "file", "column", "members"):
             if ("file" in section) == ("members" in section):
                 raise OptionError("[groups] needs either a file or members: give one of them")
@@ -109,7 +113,13 @@ class MandateReader:
                 raise OptionError(f"[{name}] limits nothing: give it a min or a max")
             yield section
 
-    def _table(self, value: Any, read: Callable[[Path], pd.Series] = read_series) -> Any:
+    def _table(
+        self, settings: Mapping[str, Any], key: str, read: Callable[[Path], pd.Series] = read_series
+    ) -> Any:
+        """A number or a table as it stands, or the table in the file that it names."""
+        value = settings.get(key)
+        if isinstance(value, str) and value.strip("+-.%0123456789 ") == "":
+            raise OptionError(f"{key} is the text {value!r}: give a bare number, such as 0.05")
         return read(self._path(value)) if isinstance(value, str | PathLike) else value
 
     def _path(self, name: Any) -> Path:

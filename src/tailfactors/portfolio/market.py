@@ -169,7 +169,7 @@ class Market:
         ratio = np.median(np.diag(matrix)) / np.median(
             self.source.observed.volatilities[needed] ** 2
         )
-        if ratio > 50:
+        if ratio > max(self.periods_per_year / 5, 6):
             raise DataError(
                 f"covariance is about {ratio:,.0f} times the variance of the returns: "
                 "give it per period and in fractions, not annual or as correlations"
