@@ -8,6 +8,7 @@ from pathlib import Path
 from statistics import median
 from time import perf_counter
 
+import pandas as pd
 from threadpoolctl import threadpool_limits
 
 Job = Callable[[], object]
@@ -66,3 +67,17 @@ def show(work: str, peer: str, times: tuple[float, float], target: float | None 
 
 def _duration(elapsed: float) -> str:
     return f"{elapsed * 1e3:.3g} ms" if elapsed < 1 else f"{elapsed:.3g} s"
+
+
+def print_table(title: str, table: pd.DataFrame, number_format: str = ".3g") -> None:
+    """Print figures as a Markdown table."""
+
+    def cell(value: object) -> str:
+        if isinstance(value, tuple):
+            return ", ".join(map(cell, value))
+        return format(value, number_format) if isinstance(value, float) else str(value)
+
+    print(f"\n### {title}\n\n| | " + " | ".join(map(cell, table.columns)) + " |")
+    print("|---" * (table.shape[1] + 1) + "|")
+    for row in table.itertuples():
+        print("| " + " | ".join(map(cell, row)) + " |", flush=True)

@@ -4,8 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from scipy.linalg import subspace_angles
 from scipy.optimize import linear_sum_assignment
 from scipy.signal import lfilter
+
+import tailfactors as tail
 
 
 @dataclass
@@ -44,10 +47,10 @@ def matched_correlations(left, right):
     return correlations[linear_sum_assignment(-correlations)]
 
 
-def clustered(rng, shape, tail=4.0):
+def clustered(rng, shape):
     """Student t noise whose volatility moves slowly, separately in each column."""
     levels = lfilter([1], [1, -0.97], 0.1 * rng.standard_normal(shape), axis=0)
-    return np.exp(levels) * rng.standard_t(tail, shape)
+    return np.exp(levels) * rng.standard_t(4, shape)
 
 
 def hard_panel(n_periods, n_assets, n_factors, seed):
@@ -59,3 +62,32 @@ def hard_panel(n_periods, n_assets, n_factors, seed):
     shared = np.exp(lfilter([1], [1, -0.98], 0.08 * rng.standard_normal(n_periods)))
     values = rng.standard_t(5, (n_periods, n_factors)) @ loadings + noise
     return pd.DataFrame(0.003 * values * shared[:, None] * rng.lognormal(0, 0.4, n_assets))
+
+
+def blank_blocks(returns, seed=0):
+    """Blank half the history of 40% of the assets, as late listings and as halts."""
+    rng = np.random.default_rng(seed)
+    ragged, half = returns.copy(), len(returns) // 2
+    columns = rng.permutation(returns.shape[1])[: returns.shape[1] * 2 // 5]
+    for column in columns:
+        first = rng.integers(0, half - 20) * rng.integers(2)
+        ragged.iloc[first : first + half, column] = np.nan
+    return ragged, returns.columns[columns]
+
+
+def recovery_errors(complete, n_factors, scaling):
+    """Errors in the loadings' span, the factors' span and blanked volatilities: ours, zero-fill."""
+    ragged, blanked = blank_blocks(complete)
+    options = {"method": "pca", "n_factors": n_factors}
+    truth = tail.fit(complete, scaling=scaling, **options)
+    # Exact zeros would be recognised as a halt, so the zero-filled panel gets a trace of noise.
+    trace = 1e-9 * np.random.default_rng(0).standard_normal(complete.shape)
+    errors = []
+    for panel in (ragged, ragged.fillna(0) + trace):
+        model = tail.fit(panel, scaling=scaling, **options)
+        spans = [
+            np.mean(np.sin(subspace_angles(getattr(model, name), getattr(truth, name))) ** 2)
+            for name in ("loadings", "factor_returns")
+        ]
+        errors.append([*spans, (model.volatilities / complete.std() - 1)[blanked].abs().mean()])
+    return np.array(errors)

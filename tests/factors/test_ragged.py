@@ -1,38 +1,8 @@
 import numpy as np
 import pytest
-from planted import planted_panel
-from scipy.linalg import subspace_angles
+from planted import planted_panel, recovery_errors
 
 import tailfactors as tail
-
-
-def blank_blocks(returns, seed=0):
-    """Blank half the history of 40% of the assets, as late listings and as halts."""
-    rng = np.random.default_rng(seed)
-    ragged, half = returns.copy(), len(returns) // 2
-    columns = rng.permutation(returns.shape[1])[: returns.shape[1] * 2 // 5]
-    for column in columns:
-        first = rng.integers(0, half - 20) * rng.integers(2)
-        ragged.iloc[first : first + half, column] = np.nan
-    return ragged, returns.columns[columns]
-
-
-def recovery_errors(complete, n_factors, scaling):
-    """Errors in the loadings' span, the factors' span and blanked volatilities: ours, zero-fill."""
-    ragged, blanked = blank_blocks(complete)
-    options = {"method": "pca", "n_factors": n_factors}
-    truth = tail.fit(complete, scaling=scaling, **options)
-    # Exact zeros would be recognised as a halt, so the zero-filled panel gets a trace of noise.
-    trace = 1e-9 * np.random.default_rng(0).standard_normal(complete.shape)
-    errors = []
-    for panel in (ragged, ragged.fillna(0) + trace):
-        model = tail.fit(panel, scaling=scaling, **options)
-        spans = [
-            np.mean(np.sin(subspace_angles(getattr(model, name), getattr(truth, name))) ** 2)
-            for name in ("loadings", "factor_returns")
-        ]
-        errors.append([*spans, (model.volatilities / complete.std() - 1)[blanked].abs().mean()])
-    return np.array(errors)
 
 
 @pytest.mark.parametrize("scaling", ["volatility", "none"])

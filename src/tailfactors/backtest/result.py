@@ -115,7 +115,9 @@ def compare(
     )
     columns = {"difference": gaps(values[:, None])[:, 0], "low": low, "high": high}
     table = pd.DataFrame({name: part.T.ravel() for name, part in columns.items()}, rows)
-    return table.assign(clear=(table["low"] > 0) | (table["high"] < 0)).drop(baseline)
+    return table.assign(clear=(table["low"] > 0) | (table["high"] < 0)).drop(
+        index=baseline, level="strategy"
+    )
 
 
 def _measures(returns: Floats, periods_per_year: float) -> dict[str, Floats]:

@@ -59,11 +59,15 @@ def json_text(data: Any) -> str:
     return json.dumps(_plain(data), indent=2, allow_nan=False) + "\n"
 
 
+def _key(label: Any) -> str:
+    return " ".join(map(_key, label)) if isinstance(label, tuple) else str(_plain(label))
+
+
 def _plain(data: Any) -> Any:
     if isinstance(data, pd.DataFrame):
         return _plain(data.to_dict("index"))
     if isinstance(data, Mapping | pd.Series):
-        return {str(_plain(key)): _plain(value) for key, value in data.items()}
+        return {_key(key): _plain(value) for key, value in data.items()}
     if isinstance(data, list | tuple):
         return [_plain(item) for item in data]
     if pd.isna(data) or data in (float("inf"), float("-inf")):

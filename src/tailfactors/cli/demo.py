@@ -6,6 +6,7 @@ from tailfactors.cli.console import print_findings, say
 from tailfactors.cli.fitting import Output
 from tailfactors.data.example import example_returns
 from tailfactors.data.output import check_output
+from tailfactors.data.read import Panel
 from tailfactors.report.build import build_report
 
 
@@ -14,9 +15,11 @@ def demo(*, output: Output = Path("demo.html")) -> None:
     check_output(output)
     stocks, index = example_returns()
     result = build_report(
-        stocks,
+        Panel(
+            stocks, "The prices are the example data that skfolio bundles. All 20 are survivors."
+        ),
         title="Factors and tail risk: 20 US stocks",
-        notices=["The prices are the example data that skfolio bundles. All 20 are survivors."],
+        references=index,
     )
     result.save(output)
     print_findings(result)

@@ -13,6 +13,21 @@ Output = Annotated[Path, Parameter(name=["--output", "-o"], help="The file to wr
 OptionalOutput = Annotated[
     Path | None, Parameter(name=["--output", "-o"], help="The file to write.")
 ]
+Workers = Annotated[
+    str | None,
+    Parameter(help="How many processes, or a Dask scheduler's address. By default, every core."),
+]
+ExpectedReturns = Annotated[
+    Path | None,
+    Parameter(help="A file of annual expected returns by asset, in place of past means."),
+]
+RiskFree = Annotated[float, Parameter(help="The annual risk-free rate.")]
+Groups = Annotated[
+    Path | None, Parameter(help="A file of each asset's sector, to name factors by.")
+]
+References = Annotated[
+    Path | None, Parameter(help="A file of indices or known factors, to name factors by.")
+]
 Json = Annotated[bool, Parameter(name="--json", negative=(), help="Print data, not a table.")]
 
 
@@ -29,6 +44,8 @@ class Fitting:
         The returns to fit: simple or log. Profit always comes from simple returns.
     scaling
         volatility (the default) finds broad factors; none is the papers' literal method.
+    stabilise
+        Let groups of assets steer the factors. By default, where the returns alone are too noisy.
     contrast
         ICA's measure of distance from the normal; logcosh by default.
     scheme
@@ -50,6 +67,7 @@ class Fitting:
     n_factors: int | None = None
     kind: Literal["simple", "log"] = "simple"
     scaling: Literal["volatility", "none"] | None = None
+    stabilise: bool | None = None
     contrast: Literal["logcosh", "kurtosis"] | None = None
     scheme: Literal["symmetric", "deflation"] | None = None
     n_starts: int | None = None

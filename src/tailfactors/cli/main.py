@@ -14,7 +14,11 @@ _COMMANDS = {
     "report": "Write an HTML report on factors, portfolios and risk.",
     "demo": "Write the report for 20 bundled US stocks.",
     "check": "List likely errors in the data.",
-    "weights": "Build a portfolio and write its weights.",
+    "fit": "Fit factors and save the model, or bring a saved model up to date.",
+    "weights": "Build a portfolio, and write its weights or trades.",
+    "risk": "Forecast a book's VaR and expected shortfall.",
+    "simulate": "Simulate realistic returns.",
+    "backtest": "Walk strategies forward, after costs.",
     "study": "Run either paper's experiment on your own data.",
 }
 

@@ -2,11 +2,22 @@
 
 from pathlib import Path
 
-from tailfactors.cli.console import print_findings, say
-from tailfactors.cli.fitting import DEFAULT_FITTING, Files, Fitting, Output
+from tailfactors.cli.console import print_findings, progress_bar, say
+from tailfactors.cli.fitting import (
+    DEFAULT_FITTING,
+    ExpectedReturns,
+    Files,
+    Fitting,
+    Groups,
+    Output,
+    References,
+    RiskFree,
+)
 from tailfactors.cli.inputs import Reading, load_panel
+from tailfactors.cli.models import Capital, load_holdings
 from tailfactors.data.output import check_output
-from tailfactors.data.side_tables import read_series
+from tailfactors.data.read import read_returns
+from tailfactors.data.side_tables import read_groups, read_series
 from tailfactors.errors import listing
 
 
@@ -17,8 +28,14 @@ def report(
     output: Output = Path("report.html"),
     title: str | None = None,
     volatility: float = 0.10,
-    expected_returns: Path | None = None,
-    risk_free: float = 0.0,
+    expected_returns: ExpectedReturns = None,
+    risk_free: RiskFree = 0.0,
+    holdings: Path | None = None,
+    capital: Capital = None,
+    groups: Groups = None,
+    references: References = None,
+    out_of_sample: bool = True,
+    cost_bps: float = 5,
     fitting: Fitting = DEFAULT_FITTING,
     reading: Reading | None = None,
 ) -> None:
@@ -30,24 +47,32 @@ def report(
         The report's heading. By default, the files' names.
     volatility
         The portfolios' annual volatility.
-    expected_returns
-        A file of annual expected returns by asset, to use instead of past means.
-    risk_free
-        The annual risk-free rate.
+    holdings
+        A file of weights or amounts of money, whose risk the report forecasts.
+    out_of_sample
+        Walk the portfolios and the risk forecasts forward, which takes most of the time.
+    cost_bps
+        Paid in the walk-forward test on every unit bought or sold.
     """
-    check_output(output, [*files, expected_returns])
+    check_output(output, [*files, expected_returns, holdings, groups, references])
     panel = load_panel(files, reading, fitting.kind)
     from tailfactors.report.build import build_report
 
-    result = build_report(
-        panel.returns,
-        title=title or f"Factors and tail risk: {listing([file.name for file in files], 2)}",
-        volatility=volatility,
-        expected_returns=read_series(expected_returns) if expected_returns else None,
-        risk_free=risk_free,
-        notices=[panel.summary, *panel.notices],
-        **fitting.options(),
-    )
-    result.save(output)
+    with progress_bar("Building the report") as progress:
+        result = build_report(
+            panel,
+            title=title or f"Factors and tail risk: {listing([file.name for file in files], 2)}",
+            volatility=volatility,
+            expected_returns=read_series(expected_returns) if expected_returns else None,
+            risk_free=risk_free,
+            holdings=load_holdings(holdings, capital) if holdings else None,
+            groups=read_groups(groups) if groups else None,
+            references=read_returns(references) if references else None,
+            out_of_sample=out_of_sample,
+            cost_bps=cost_bps,
+            progress=progress,
+            **fitting.options(),
+        )
+        result.save(output)
     print_findings(result)
     say(f"Wrote {output}")

@@ -3,12 +3,12 @@
 from collections.abc import Iterable
 from contextlib import ExitStack
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Literal
 
-from cyclopts import App, Parameter
+from cyclopts import App
 
 from tailfactors.cli.console import json_text, print_findings, print_table, progress_bar, say
-from tailfactors.cli.fitting import Files, Fitting, Json, Output
+from tailfactors.cli.fitting import Files, Fitting, Json, Output, Workers
 from tailfactors.cli.inputs import Reading, load_panel
 from tailfactors.data.options import Values
 from tailfactors.data.output import atomic_path, check_output, csv_text
@@ -20,11 +20,6 @@ if TYPE_CHECKING:
     from tailfactors.report.page import Report
 
 study = App(name="study", help="Run either paper's experiment on your own data.")
-
-WorkersFlag = Annotated[
-    str | None,
-    Parameter(help="How many processes, or a Dask scheduler's address. By default, every core."),
-]
 
 
 @study.command(sort_key=1)
@@ -44,7 +39,7 @@ def fat_tailed(
     keep: tuple[str, ...] = (),
     volatility: float = 0.10,
     seed: int = 0,
-    workers: WorkersFlag = None,
+    workers: Workers = None,
     as_json: Json = False,
     reading: Reading | None = None,
 ) -> None:
@@ -123,7 +118,7 @@ def non_normal_pca(
     coverage: float = 0.99,
     screen: bool = True,
     seed: int = 0,
-    workers: WorkersFlag = None,
+    workers: Workers = None,
     as_json: Json = False,
     reading: Reading | None = None,
 ) -> None:

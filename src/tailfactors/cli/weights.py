@@ -1,46 +1,104 @@
 """`tailfactors weights`."""
 
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
-from tailfactors.cli.console import json_text, print_table, say
-from tailfactors.cli.fitting import DEFAULT_FITTING, Files, Fitting, Json, OptionalOutput
-from tailfactors.cli.inputs import Reading, load_panel
-from tailfactors.data.output import check_output, csv_text, write_text
+from tailfactors.cli.console import progress_bar
+from tailfactors.cli.fitting import (
+    DEFAULT_FITTING,
+    ExpectedReturns,
+    Fitting,
+    Json,
+    OptionalOutput,
+    RiskFree,
+)
+from tailfactors.cli.inputs import Reading
+from tailfactors.cli.mandates import NO_LIMITS, Limits
+from tailfactors.cli.models import Capital, ModelFiles, load_holdings, obtain_model
+from tailfactors.cli.results import deliver
+from tailfactors.data.output import check_output
 from tailfactors.data.side_tables import read_series
-from tailfactors.factors.fit import fit
+from tailfactors.errors import OptionError
+from tailfactors.factors.reliability import reliability
 from tailfactors.portfolio.closed_form import CLOSED_FORMS
 from tailfactors.portfolio.summary import exposure
-from tailfactors.report.formats import formatted
+from tailfactors.portfolio.trades import trades
+from tailfactors.portfolio.uncertainty import weight_intervals
 
 
 def weights(
-    files: Files,
+    files: ModelFiles,
     /,
     *,
     output: OptionalOutput = None,
     json: Json = False,
-    portfolio: Literal[
-        "fat-tailed", "kelly", "hybrid", "combined", "power-law", "cokurtosis"
-    ] = "fat-tailed",
-    volatility: float = 0.10,
-    expected_returns: Path | None = None,
-    risk_free: float = 0.0,
+    portfolio: Literal["fat-tailed", "kelly", "hybrid", "combined", "power-law", "cokurtosis"]
+    | None = None,
+    volatility: float | None = None,
+    expected_returns: ExpectedReturns = None,
+    risk_free: RiskFree = 0.0,
+    holdings: Path | None = None,
+    capital: Capital = None,
+    cost_bps: float | None = None,
+    intervals: bool = False,
+    limits: Limits = NO_LIMITS,
     fitting: Fitting = DEFAULT_FITTING,
     reading: Reading | None = None,
 ) -> None:
-    """Build a portfolio and write its weights, as CSV or, to a .json file, as JSON."""
+    """Build a portfolio, and write its weights or trades as CSV or, to a .json file, as JSON.
+
+    Parameters
+    ----------
+    portfolio
+        A closed form, for when there is no mandate; fat-tailed by default.
+    volatility
+        The annual volatility; 0.10 by default.
+    holdings
+        A file of current holdings. The result then includes the trades.
+    cost_bps
+        The cost of trading away from the holdings, for the optimiser to weigh.
+    intervals
+        Add a 90% bootstrap interval to each weight of a closed form.
+    """
+    mandate = limits.build(volatility, cost_bps)
+    if mandate and (portfolio or intervals):
+        raise OptionError(
+            "--portfolio and --intervals are for closed forms: with a mandate, use --objective"
+        )
+    if intervals and expected_returns:
+        raise OptionError("--intervals resamples past means, so it cannot take --expected-returns")
+    if holdings is None and (cost_bps is not None or limits.turnover is not None):
+        raise OptionError(
+            "--cost-bps and --turnover count from the current holdings: add --holdings"
+        )
     if output:
-        check_output(output, [*files, expected_returns])
-    model = fit(load_panel(files, reading, fitting.kind).returns, **fitting.options())
-    stated = read_series(expected_returns) if expected_returns else None
-    book = CLOSED_FORMS[portfolio](model, volatility, expected_returns=stated, risk_free=risk_free)
-    table = book.rename_axis("asset").to_frame("weight")
-    data = {"portfolio": portfolio, **exposure(book), "weights": book, "left_out": model.left_out}
-    if output:
-        write_text(json_text(data) if output.suffix == ".json" else csv_text(table), output)
-        say(f"Wrote {output}")
-    if json:
-        print(json_text(data), end="")
-    elif not output:
-        print_table(formatted(table.sort_values("weight", ascending=False)))
+        check_output(
+            output, [*files, expected_returns, holdings, *(mandate.files if mandate else ())]
+        )
+    held = load_holdings(holdings, capital) if holdings else None
+    beliefs: dict[str, Any] = {
+        "expected_returns": expected_returns and read_series(expected_returns),
+        "risk_free": risk_free,
+    }
+    model = obtain_model(files, fitting, reading)
+    name, target = portfolio or "fat-tailed", 0.10 if volatility is None else volatility
+    if mandate:
+        book, name = mandate.weights(model, held, **beliefs), mandate.objective.name
+    else:
+        book = CLOSED_FORMS[name](model, target, **beliefs)
+
+    table = book.rename_axis("asset").to_frame("weight") if held is None else trades(book, held)
+    data = {"portfolio": name, **exposure(book), "weights": book, "left_out": model.left_out}
+    if held is not None:
+        data["trades"] = table["trade"]
+    if intervals:
+        with progress_bar("Resampling") as progress:
+            trust = reliability(model, seed=fitting.seed or 0, progress=progress)
+        data["intervals"] = bounds = weight_intervals(trust, name, target, risk_free=risk_free)
+        table = table.join(bounds.drop(columns="weight"))
+    positions = table[table.filter(["weight", "held"]).any(axis=1)].sort_values(
+        "weight", ascending=False
+    )
+    shown = {} if output else {"Weights": positions}
+    shown["Exposure"] = exposure(book.to_frame(name)).rename_axis("portfolio")
+    deliver(data, table, shown, output, json, default=".2%")

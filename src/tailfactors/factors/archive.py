@@ -1,5 +1,6 @@
 """The model file's container: versioned, checksummed, bounded in size, and free of pickle."""
 
+import contextlib
 import hashlib
 import json
 import math
@@ -34,6 +35,14 @@ def write_archive(path: str | Path, contents: dict[str, Any], arrays: Arrays) ->
     }
     with atomic_path(path) as scratch, scratch.open("wb") as file:
         np.savez(file, **members)
+
+
+def is_model_file(path: Path) -> bool:
+    if path.suffix.lower() == ".npz" or not zipfile.is_zipfile(path):
+        return path.suffix.lower() == ".npz"
+    with contextlib.suppress(zipfile.BadZipFile), zipfile.ZipFile(path) as archive:
+        return "manifest.npy" in archive.namelist()
+    return False
 
 
 def read_archive(path: str | Path) -> tuple[dict[str, Any], Arrays]:

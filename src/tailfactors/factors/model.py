@@ -167,6 +167,12 @@ class FactorModel:
         ignored = None if self.ignored is None else self.ignored[rows]
         return Gappy.from_nan(self.simple(self.returns.to_numpy()[rows]), ignored)
 
+    def marked_returns(self) -> pd.DataFrame:
+        """The history, marked with its kind as `read_returns` marks it, to fit or backtest on."""
+        returns = self.returns.copy(deep=False)
+        returns.attrs["kind"] = self.settings.kind
+        return returns
+
     def filled(self) -> Floats:
         """The usable returns, with each gap at what the asset's loadings imply."""
         observed = self.observed
@@ -267,12 +273,12 @@ class FactorModel:
             "sharpe_ratio": moments.sharpe_ratio(values, self.periods_per_year),
             "skewness": moments.skewness(values),
             "excess_kurtosis": moments.excess_kurtosis(values),
-            "largest_asset_share": risk_shares.max(axis=1) / risk_shares.sum(axis=1),
+            "largest_asset_share": risk_shares.max(axis=1, initial=0) / risk_shares.sum(axis=1),
             "largest_period_share": fourth.max(axis=0) / fourth.sum(axis=0),
         }
         return pd.DataFrame(columns, index=self.factors)
 
-    def _headline(self) -> str:
+    def headline(self) -> str:
         first, last = (period_label(self.returns.index[end]) for end in (0, -1))
         return (
             f"FactorModel: {counted(self.n_factors, self.settings.method.upper() + ' factor')}, "
@@ -282,10 +288,10 @@ class FactorModel:
         )
 
     def __repr__(self) -> str:
-        return f"{self._headline()}\n{self.summary().to_string(float_format='{:.3f}'.format)}"
+        return f"{self.headline()}\n{self.summary().to_string(float_format='{:.3f}'.format)}"
 
     def _repr_html_(self) -> str:
-        return f"<p>{self._headline()}</p>{self.summary().to_html(float_format='{:.3f}'.format)}"
+        return f"<p>{self.headline()}</p>{self.summary().to_html(float_format='{:.3f}'.format)}"
 
 
 def read_only(values: Floats, index: pd.Index, columns: pd.Index | None = None) -> pd.DataFrame:

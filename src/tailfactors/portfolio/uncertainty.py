@@ -32,6 +32,8 @@ def weight_intervals(
         size = volatility / (np.std(drawn @ exposures) * np.sqrt(model.periods_per_year))
         resampled[resample, model.investable] = size * exposures @ factor_weights
     low, high = percentile_interval(resampled, reliability.confidence)
+    # Resamples of a noisy portfolio crowd toward zero, and can all fall short of its largest weights.
+    low, high = np.minimum(low, weights.to_numpy()), np.maximum(high, weights.to_numpy())
     same_sign = np.mean(np.sign(resampled) == np.sign(weights.to_numpy()), axis=0)
     columns = {
         "weight": weights,

@@ -1,24 +1,37 @@
 """The main report: from returns to findings."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator
 from typing import Any
 
 import pandas as pd
 
 from tailfactors.data.calendar import period_label
-from tailfactors.data.frames import ByAsset, Table
-from tailfactors.errors import DataError, TailFactorsWarning, counted
+from tailfactors.data.frames import ByAsset, Table, as_returns, as_series
+from tailfactors.data.read import Panel
+from tailfactors.errors import DataError, TailFactorsWarning, counted, require_choice
+from tailfactors.factors.describe import describe_factors
 from tailfactors.factors.fit import fit
+from tailfactors.factors.model import FactorModel
+from tailfactors.factors.reliability import reliability
 from tailfactors.portfolio.closed_form import CLOSED_FORMS
+from tailfactors.portfolio.uncertainty import weight_intervals
 from tailfactors.report.data_section import data_section
-from tailfactors.report.factor_sections import (
-    factors_section,
-    rotation_section,
-    variance_section,
+from tailfactors.report.evidence import Evidence
+from tailfactors.report.factor_sections import factors_section, rotation_section, variance_section
+from tailfactors.report.formats import title_of
+from tailfactors.report.page import Report, Section
+from tailfactors.report.portfolio_section import portfolio_section
+from tailfactors.report.reliability_sections import (
+    change_section,
+    count_section,
+    reliability_section,
 )
-from tailfactors.report.page import Report
-from tailfactors.report.portfolio_section import TITLES, portfolio_section
+from tailfactors.report.risk_section import risk_section
+from tailfactors.stats.parallel import Progress
+
+# Fewer periods than this are too few to resample, or to cut into windows.
+_FEWEST_TO_DIVIDE = 90
 
 
 def build_report(
@@ -28,33 +41,88 @@ def build_report(
     volatility: float = 0.10,
     expected_returns: ByAsset | None = None,
     risk_free: float = 0.0,
-    notices: Sequence[str] = (),
+    holdings: ByAsset | None = None,
+    groups: pd.Series | None = None,
+    references: Table | None = None,
+    out_of_sample: bool = True,
+    cost_bps: float = 5,
+    progress: Progress | None = None,
     **fit_options: Any,
 ) -> Report:
-    """Fit, build the portfolios and describe them. `fit_options` go to `fit`.
+    """Fit, build the portfolios, test them and describe it all. `fit_options` go to `fit`.
 
-    `notices` are shown in the data section, as a reader's remarks on the files are.
+    Args:
+        returns: a table, or a Panel from `read_panel`, whose remarks join the data section.
+        holdings: the book whose risk is forecast, as weights; by default the fat-tailed portfolio.
+        groups, references: sectors, and returns of indices or known factors, to name factors by.
+        out_of_sample: walk the portfolios and the risk forecasts forward, given enough history.
     """
+    require_choice("method", fit_options.get("method", "ica"), ["ica"])
+    panel = returns if isinstance(returns, Panel) else Panel(as_returns(returns), "")
+    returns = panel.returns
     model = fit(returns, **fit_options)
     if model.settings.kind == "difference":
         raise DataError("the report needs simple or log returns, as fractions: 0.01 is 1%")
-    with warnings.catch_warnings(action="ignore", category=TailFactorsWarning):
-        same_space: dict[str, Any] = {"method": "pca", "n_factors": model.n_factors}
-        principal = fit(returns, **fit_options | same_space)
+    described = describe_factors(model, groups, references) if model.n_factors else pd.DataFrame()
     weights = pd.DataFrame(
         {
-            TITLES[name]: rule(
+            title_of(name): rule(
                 model, volatility, expected_returns=expected_returns, risk_free=risk_free
             )
             for name, rule in CLOSED_FORMS.items()
+            if model.n_factors
         }
     )
-    sections = [
-        data_section(model, notices),
-        variance_section(model, principal),
-        factors_section(model),
-        rotation_section(model, principal),
-        portfolio_section(model, weights, volatility, risk_free),
-    ]
+    # A book chosen with hindsight would flatter the test of the forecasts.
+    tested = (
+        pd.Series(model.investable / model.investable.sum(), model.assets),
+        "an equal-weight book",
+    )
+    if holdings is not None:
+        tested = (as_series(holdings, model.assets, "holdings"), "your holdings")
+        if not tested[0].any():
+            raise DataError("the holdings are all zero: give at least one position")
+    is_ours = holdings is None and model.n_factors
+    risk = risk_section(
+        model, *((weights["Fat-tailed"], "the fat-tailed portfolio") if is_ours else tested)
+    )
+
+    with warnings.catch_warnings(action="ignore", category=TailFactorsWarning):
+        evidence = Evidence(returns, model, fit_options, out_of_sample)
+        sections = [
+            *evidence.walk_forward(volatility, cost_bps, risk_free, progress),
+            risk,
+            *evidence.coverage(*tested),
+            data_section(model, panel, evidence.notices),
+            *_factor_sections(model, returns, described, volatility, risk_free, fit_options),
+        ]
+    if model.n_factors:
+        sections.append(portfolio_section(model, weights, volatility, risk_free))
     first, last = (period_label(model.returns.index[end]) for end in (0, -1))
     return Report(title, f"{counted(len(model.assets), 'asset')}, {first} to {last}", sections)
+
+
+def _factor_sections(
+    model: FactorModel,
+    returns: pd.DataFrame,
+    described: pd.DataFrame,
+    volatility: float,
+    risk_free: float,
+    fit_options: dict[str, Any],
+) -> Iterator[Section]:
+    if model.selection:
+        yield count_section(model)
+    if not model.n_factors:
+        return
+    same_space: dict[str, Any] = {"method": "pca", "n_factors": model.n_factors, "previous": None}
+    principal = fit(returns, **fit_options | same_space)
+    yield variance_section(model, principal)
+    yield factors_section(model, described)
+    if len(model.returns) >= max(_FEWEST_TO_DIVIDE, 4 * model.n_factors):
+        trust = reliability(model, seed=model.settings.seed)
+        yield reliability_section(
+            trust, weight_intervals(trust, volatility=volatility, risk_free=risk_free)
+        )
+        yield change_section(model)
+    if model.n_factors > 1:
+        yield rotation_section(model, principal)

@@ -4,15 +4,18 @@ from collections.abc import Sequence
 
 import pandas as pd
 
+from tailfactors.data.audit import audit
+from tailfactors.data.read import Panel
 from tailfactors.errors import counted
 from tailfactors.factors.model import FactorModel
 from tailfactors.report.formats import period_name
 from tailfactors.report.page import Block, Finding, Grid, Notes, Section
 
+_FINDINGS_A_KIND = 100
 _KINDS = {"simple": "simple returns", "log": "log returns"}
 
 
-def data_section(model: FactorModel, notices: Sequence[str]) -> Section:
+def data_section(model: FactorModel, panel: Panel, notices: Sequence[str]) -> Section:
     n_periods, n_assets = model.returns.shape
     coverage = model.observed.counts.sum() / model.returns.size
     gaps = (
@@ -25,11 +28,50 @@ def data_section(model: FactorModel, notices: Sequence[str]) -> Section:
         f"{counted(n_periods, period_name(model.periods_per_year))}, as "
         f"{_KINDS[model.settings.kind]}, at {model.periods_per_year:g} periods a year."
         + (gaps if coverage < 1 else " Nothing is missing."),
-        Notes([*notices, *model.notices, _method(model)]),
+        Notes(
+            [
+                _sentence(note)
+                for note in (
+                    panel.summary,
+                    *panel.notices,
+                    *model.notices,
+                    *notices,
+                    _method(model),
+                )
+                if note
+            ]
+        ),
+        *_audit(panel),
     ]
     if len(model.left_out):
         blocks.append(Grid("left_out", _left_out(model), folded="Every asset that gets no weight"))
     return Section("The data", blocks, _findings(model))
+
+
+def _sentence(note: str) -> str:
+    # A notice may open with a file's name, whose case must stay.
+    starts_with_word = note.split(" ", 1)[0].isalpha()
+    return (note[0].upper() + note[1:] if starts_with_word else note).rstrip(".") + "."
+
+
+def _audit(panel: Panel) -> list[Block]:
+    found = audit(panel)
+    if found.empty:
+        return ["The audit found no likely splits, bad ticks, stale prices or duplicates."]
+    counts = ", ".join(
+        f"{kind}: {count:,}" for kind, count in found["kind"].value_counts(sort=False).items()
+    )
+    shown = found.groupby("kind", sort=False).head(_FINDINGS_A_KIND).set_index("asset")
+    shown = shown.astype({"kind": object, "detail": object})
+    rest = (
+        ""
+        if len(shown) == len(found)
+        else f" (the first {_FINDINGS_A_KIND} of each kind; tailfactors check lists all)"
+    )
+    return [
+        f"What the audit found, by kind. {counts.capitalize()}.",
+        Grid("audit", shown, folded=f"The audit, by asset and date{rest}"),
+    ]
 
 
 def _method(model: FactorModel) -> str:

@@ -8,10 +8,9 @@ from tailfactors.errors import counted
 from tailfactors.factors.model import FactorModel
 from tailfactors.report import factor_figures
 from tailfactors.report.formats import period_name
-from tailfactors.report.page import Block, Card, Chart, Finding, Grid, Section
+from tailfactors.report.page import IN_SAMPLE, Block, Card, Chart, Finding, Grid, Section
 from tailfactors.stats.moments import basket_kurtosis, standardise
 
-IN_SAMPLE = "In sample"
 _MOST_CARDS = 20
 _HOLDINGS_A_SIDE = 4
 
@@ -39,7 +38,7 @@ def variance_section(model: FactorModel, principal: FactorModel) -> Section:
     )
 
 
-def factors_section(model: FactorModel) -> Section:
+def factors_section(model: FactorModel, described: pd.DataFrame) -> Section:
     summary = model.summary()
     period = period_name(model.periods_per_year)
     blocks: list[Block] = [
@@ -52,7 +51,10 @@ def factors_section(model: FactorModel) -> Section:
             f"volatility-scaled weight. Largest period: the most that one {period} has of its "
             "fourth moment; where that is high, the kurtosis rests on a single event.",
         ),
-        *(_factor_card(model, name, summary.loc[name]) for name in model.factors[:_MOST_CARDS]),
+        *(
+            _factor_card(model, name, summary.join(described).loc[name])
+            for name in model.factors[:_MOST_CARDS]
+        ),
     ]
     if model.n_factors > _MOST_CARDS:
         blocks.append(f"Only the first {_MOST_CARDS} factors are drawn.")
@@ -74,22 +76,32 @@ def _tail_finding(model: FactorModel) -> Finding:
 
 def _factor_card(model: FactorModel, name: str, moments: pd.Series) -> Card:
     weights = model.factor_weights[name]
-    shares = (weights / weights.abs().sum()).sort_values(ascending=False)
+    by_risk = (weights * model.volatilities).sort_values(ascending=False).index
+    shares = weights[by_risk] / weights.abs().sum()
     longs, shorts = shares[shares > 0], shares[shares < 0]
     holdings = pd.concat([longs.head(_HOLDINGS_A_SIDE), shorts.tail(_HOLDINGS_A_SIDE)])
     figure = factor_figures.factor_profile(model.factor_returns[name], model.periods_per_year)
     return Card(
-        name,
+        f"{name}: long {moments['long'] or 'nothing'}; short {moments['short'] or 'nothing'}",
         [
-            f"Sharpe ratio {moments['sharpe_ratio']:.2f}, skewness {moments['skewness']:.1f}, "
-            f"excess kurtosis {moments['excess_kurtosis']:.1f}.",
+            f"Sharpe ratio {moments['sharpe_ratio']:z.2f}, skewness {moments['skewness']:z.1f}, "
+            f"excess kurtosis {moments['excess_kurtosis']:.1f}. Largest moves: {moments['largest_periods']}."
+            + _resemblance(moments),
             Chart(name, figure),
             Grid(
                 f"{name}_holdings",
-                holdings.rename_axis("largest").to_frame("share of gross"),
+                holdings.rename_axis("most risk").to_frame("share of gross"),
                 default=".1%",
             ),
         ],
+    )
+
+
+def _resemblance(described: pd.Series) -> str:
+    return "".join(
+        f" Closest {kind}: {described[kind]} (correlation {described[f'{kind}_fit']:z.2f})."
+        for kind in ("group", "reference")
+        if kind in described
     )
 
 

@@ -6,8 +6,7 @@ import pandas as pd
 
 from tailfactors.errors import counted
 from tailfactors.report import factor_figures, portfolio_figures, study_figures
-from tailfactors.report.factor_sections import IN_SAMPLE
-from tailfactors.report.page import Block, Chart, Finding, Grid, Notes, Report, Section
+from tailfactors.report.page import IN_SAMPLE, Block, Chart, Finding, Grid, Notes, Report, Section
 from tailfactors.studies.diversification import INDEPENDENT_EXPONENTS
 from tailfactors.studies.fat_tailed import FAT_TAILED, KELLY, FatTailedStudy
 

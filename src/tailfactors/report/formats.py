@@ -24,7 +24,44 @@ COLUMNS = {
     "largest_weight": ("Largest weight", ".1%"),
     "effective_assets": ("Effective assets", ",.0f"),
     "weight": ("Weight", ".2%"),
+    "same_sign": ("Same sign", ".0%"),
+    "var": ("VaR", ".2%"),
+    "normal_var": ("Normal VaR", ".2%"),
+    "es": ("ES", ".2%"),
+    "var_error": ("VaR error", ".3%"),
+    "es_error": ("ES error", ".3%"),
+    "allowance": ("Allowance", ".2f"),
+    "loss": ("Loss", ".2%"),
+    "predicted_volatility": ("Predicted volatility", ".1%"),
+    "turnover": ("Turnover", ".1f"),
+    "breach_rate": ("Breach rate", ".2%"),
+    "kupiec": ("Kupiec", ".2f"),
+    "christoffersen": ("Christoffersen", ".2f"),
+    "es_ratio": ("ES ratio", ".2f"),
+    "es_test": ("ES test", ".2f"),
+    "mean_low": ("Mean, low", ".1%"),
+    "mean_high": ("Mean, high", ".1%"),
 }
+BACKTEST_COLUMNS = [
+    "mean",
+    "volatility",
+    "predicted_volatility",
+    "sharpe_ratio",
+    "es",
+    "excess_kurtosis",
+    "max_drawdown",
+    "turnover",
+    "gross",
+]
+_TITLES = {
+    "min-variance": "Minimum variance",
+    "equal-weight": "Equal-weight",
+    "ledoit-wolf": "Ledoit-Wolf",
+}
+
+
+def title_of(strategy: str) -> str:
+    return _TITLES.get(strategy, strategy[:1].upper() + strategy[1:])
 
 
 def formatted(table: pd.DataFrame, default: str = ".3g", **formats: str) -> pd.DataFrame:

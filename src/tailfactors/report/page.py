@@ -15,6 +15,8 @@ from tailfactors.data.output import write_text
 from tailfactors.report.formats import formatted
 from tailfactors.report.style import svg
 
+IN_SAMPLE, OUT_OF_SAMPLE = "In sample", "Out of sample"
+
 
 @dataclass(frozen=True)
 class Chart:

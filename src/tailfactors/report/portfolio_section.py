@@ -7,18 +7,9 @@ from tailfactors.factors.model import FactorModel
 from tailfactors.portfolio.closed_form import floored_factors
 from tailfactors.portfolio.summary import exposure, in_sample_returns, performance
 from tailfactors.report import portfolio_figures
-from tailfactors.report.factor_sections import IN_SAMPLE
 from tailfactors.report.formats import period_name
-from tailfactors.report.page import Block, Chart, Finding, Grid, Notes, Section
+from tailfactors.report.page import IN_SAMPLE, Block, Chart, Finding, Grid, Notes, Section
 
-TITLES = {
-    "fat-tailed": "Fat-tailed",
-    "kelly": "Kelly",
-    "hybrid": "Hybrid",
-    "combined": "Combined",
-    "power-law": "Power-law",
-    "cokurtosis": "Cokurtosis",
-}
 _MEANINGS = (
     "Fat-tailed: the most return for the tail risk, if the factors are independent.",
     "Kelly: the most return for the variance, so the highest Sharpe ratio in sample.",
@@ -33,7 +24,7 @@ _MOST_ROWS = 1000
 def portfolio_section(
     model: FactorModel, weights: pd.DataFrame, volatility: float, risk_free: float
 ) -> Section:
-    """`weights` has a column for each of `TITLES`' values."""
+    """`weights` has a column for each closed form, by its title."""
     earned = in_sample_returns(model, weights, risk_free)
     results, sizes = performance(earned, model.periods_per_year), exposure(weights)
     held = weights.loc[weights["Fat-tailed"].abs().nlargest(_MOST_ROWS).index]
@@ -66,7 +57,7 @@ def portfolio_section(
             "standard error to keep the weights finite."
         )
     findings = [_comparison(results), _holdings(weights["Fat-tailed"], sizes, volatility)]
-    return Section("Portfolios", blocks, findings, IN_SAMPLE)
+    return Section("Today's portfolios", blocks, findings, IN_SAMPLE)
 
 
 def _comparison(results: pd.DataFrame) -> Finding:

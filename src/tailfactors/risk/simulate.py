@@ -15,6 +15,7 @@ from tailfactors.factors.volatility import LARGEST_SQUARE, groups
 from tailfactors.risk.paths import VariancePaths, long_run_variances
 from tailfactors.stats.arrays import Floats, Integers
 from tailfactors.stats.johnson import JohnsonSU, fit_johnson, normal_quantiles
+from tailfactors.stats.parallel import Progress
 from tailfactors.stats.threads import threads_for
 
 Method = Literal["fitted", "history"]
@@ -70,6 +71,7 @@ def simulate_to_parquet(
     method: Method = "fitted",
     start: Start = "long-run",
     seed: int = 0,
+    progress: Progress | None = None,
 ) -> None:
     """Write what `simulate` would return, as float32, without holding it all in memory."""
     import pyarrow as pa
@@ -98,6 +100,8 @@ def simulate_to_parquet(
             rows = divmod(np.arange(written, written + columns.shape[1]), n_periods)
             writer.write_table(pa.table([*columns, *rows[-len(labels) :]], schema=schema))
             written += columns.shape[1]
+            if progress:
+                progress(written, generator.n_rows)
 
 
 def _by_column(blocks: Iterator[Floats], width: int) -> Iterator[Floats]:

@@ -68,6 +68,25 @@ def factor_moves(model: FactorModel) -> Floats:
     return shocks.loadings @ shocks.to_principal.T * deviations
 
 
+def factor_stresses(model: FactorModel, weights: ByAsset, deviations: float = 4) -> pd.DataFrame:
+    """For each factor alone, the direction that hurts the book, and the loss."""
+    profits = books_for(model, weights).weights[:, 0] @ factor_moves(model) * deviations
+    direction = np.where(profits > 0, "falls", "rises").astype(object)
+    return pd.DataFrame({"direction": direction, "loss": np.abs(profits)}, model.factors)
+
+
+def worst_stretches(model: FactorModel, weights: ByAsset) -> pd.DataFrame:
+    """The book's worst summed return over 1, 5 and 20 periods of the history."""
+    earned = model.simple(model.filled()) @ books_for(model, weights).weights[:, 0]
+    running, rows = np.concatenate([[0], np.cumsum(earned)]), {}
+    for length in (length for length in (1, 5, 20) if length <= len(earned)):
+        sums = running[length:] - running[:-length]
+        first = int(sums.argmin())
+        start, end = (period_label(model.returns.index[row]) for row in (first, first + length - 1))
+        rows[length] = {"from": start, "to": end, "loss": -sums[first]}
+    return pd.DataFrame.from_dict(rows, orient="index").rename_axis("periods")
+
+
 def _spread(model: FactorModel, shocked: np.ndarray, surprises: Floats) -> Floats:
     covariance = model.dynamics.covariance
     risky = covariance.diagonal[shocked] > 0

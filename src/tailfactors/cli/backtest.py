@@ -1,0 +1,144 @@
+"""`tailfactors backtest`."""
+
+from pathlib import Path
+from typing import Any, Literal
+
+import pandas as pd
+
+from tailfactors.backtest.result import compare, summarise
+from tailfactors.backtest.strategies import strategy as built_in
+from tailfactors.backtest.walk_forward import walk_forward
+from tailfactors.cli.console import progress_bar, say
+from tailfactors.cli.fitting import (
+    DEFAULT_FITTING,
+    Files,
+    Fitting,
+    Json,
+    OptionalOutput,
+    RiskFree,
+    Workers,
+)
+from tailfactors.cli.inputs import Reading, load_panel
+from tailfactors.cli.mandates import NO_LIMITS, Limits
+from tailfactors.cli.results import deliver
+from tailfactors.data.output import check_output
+from tailfactors.data.side_tables import read_membership, read_series
+from tailfactors.errors import OptionError
+from tailfactors.report.formats import BACKTEST_COLUMNS
+
+Name = Literal[
+    "fat-tailed",
+    "kelly",
+    "hybrid",
+    "combined",
+    "power-law",
+    "cokurtosis",
+    "min-variance",
+    "equal-weight",
+    "ledoit-wolf",
+    "gerber",
+]
+_USUAL: tuple[Name, ...] = ("fat-tailed", "kelly", "min-variance", "ledoit-wolf", "equal-weight")
+
+
+def backtest(
+    files: Files,
+    /,
+    *,
+    output: OptionalOutput = None,
+    json: Json = False,
+    strategy: tuple[Name, ...] = (),
+    window: str = "756",
+    every: str = "21",
+    expanding: bool = False,
+    volatility: float | None = None,
+    cost_bps: float = 5,
+    borrow_bps: float = 0,
+    risk_free: RiskFree = 0.0,
+    lag: int = 0,
+    membership: Path | None = None,
+    delisting_returns: Path | None = None,
+    workers: Workers = None,
+    limits: Limits = NO_LIMITS,
+    fitting: Fitting = DEFAULT_FITTING,
+    reading: Reading | None = None,
+) -> None:
+    """Walk strategies forward after costs. Write a report to .html, or their returns to .csv.
+
+    Parameters
+    ----------
+    strategy
+        A strategy to run; may be repeated. By default ours and the baselines, or the mandate
+        beside equal weight.
+    window
+        The past that each rebalance sees, in periods or as 3Y.
+    every
+        The time between rebalances, in periods or as 1W, 1M, 1Q or 1Y.
+    expanding
+        Use all of the past, once there is a window of it.
+    volatility
+        The factor portfolios' annual volatility; 0.10 by default.
+    cost_bps
+        Paid on every unit bought or sold.
+    borrow_bps
+        Paid a year on short positions.
+    lag
+        Periods between a decision and its trade.
+    membership
+        A file of each asset's spells in the universe.
+    delisting_returns
+        A file of what each asset earned after its last price.
+    """
+    mandate = limits.build(volatility)
+    if output:
+        check_output(
+            output, [*files, membership, delisting_returns, *(mandate.files if mandate else ())]
+        )
+    if fitting.kind != "simple":
+        raise OptionError("a backtest fits simple returns: drop --kind")
+    panel = load_panel(files, reading)
+    options: dict[str, Any] = fitting.options() | {"risk_free": risk_free}
+    keep = options.pop("keep")
+    rules = [built_in(mandate, **options)] if mandate else []
+    for name in dict.fromkeys(strategy or (("equal-weight",) if mandate else _USUAL)):
+        rules.append(
+            built_in(name, volatility=0.10 if volatility is None else volatility, **options)
+        )
+    spans = [int(span) if span.isdecimal() else span for span in (window, every)]
+    with progress_bar("Walking forward") as progress:
+        results = walk_forward(
+            panel.returns,
+            rules,
+            spans[0],
+            spans[1],
+            cost_bps,
+            expanding=expanding,
+            borrow_bps=borrow_bps,
+            risk_free=risk_free,
+            lag=lag,
+            membership=read_membership(membership) if membership else None,
+            delisting_returns=read_series(delisting_returns) if delisting_returns else 0.0,
+            screen=fitting.screen is not False,
+            keep=keep,
+            workers=workers,
+            progress=progress,
+        )
+    summary, first = summarise(results), next(iter(results))
+    earned = pd.DataFrame({name: run.returns for name, run in results.items()})
+    data: dict[str, Any] = {
+        "summary": summary,
+        "failures": {name: run.failures for name, run in results.items()},
+    }
+    shown = {"Out of sample, after costs": summary[[*BACKTEST_COLUMNS, "failures"]]}
+    if len(results) > 1 and len(earned) >= 10:
+        data["differences"] = shown[f"Each less {first}, with 95% intervals"] = compare(
+            results, first
+        )
+    if output and output.suffix.lower() == ".html":
+        from tailfactors.report.backtest_section import backtest_report
+
+        method = f"Rebalanced every {every} on {'at least ' * expanding}a window of {window}, at {cost_bps:g} basis points a trade."
+        backtest_report(results, method, panel.summary).save(output)
+        say(f"Wrote {output}")
+        output = None
+    deliver(data, earned, shown, output, json)

@@ -1,0 +1,125 @@
+"""`tailfactors risk`."""
+
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from tailfactors.backtest.risk_backtest import backtest_risk
+from tailfactors.cli.console import progress_bar
+from tailfactors.cli.fitting import DEFAULT_FITTING, Fitting, Json, OptionalOutput, Workers
+from tailfactors.cli.inputs import Reading
+from tailfactors.cli.models import Capital, ModelFiles, load_holdings, obtain_model
+from tailfactors.cli.results import deliver
+from tailfactors.data.output import check_output
+from tailfactors.errors import OptionError, counted
+from tailfactors.factors.model import FactorModel
+from tailfactors.report.formats import period_name
+from tailfactors.risk.forecast import forecast_risk
+from tailfactors.risk.stress import replay as replay_dates
+from tailfactors.risk.stress import stress
+
+_ROWS_SHOWN = 10
+
+
+def risk(
+    files: ModelFiles,
+    /,
+    *,
+    holdings: Path,
+    output: OptionalOutput = None,
+    json: Json = False,
+    capital: Capital = None,
+    level: float = 0.99,
+    horizon: int = 1,
+    scenarios: int = 50_000,
+    shock: tuple[str, ...] = (),
+    replay: tuple[str, ...] = (),
+    backtest: int | None = None,
+    workers: Workers = None,
+    fitting: Fitting = DEFAULT_FITTING,
+    reading: Reading | None = None,
+) -> None:
+    """Forecast a book's VaR and expected shortfall, and show where they come from.
+
+    Parameters
+    ----------
+    holdings
+        A file of weights or amounts of money, by asset.
+    level
+        The confidence of VaR and ES.
+    horizon
+        How many periods ahead.
+    scenarios
+        Paths to draw, for a horizon beyond one period.
+    shock
+        A stress test: IC1=-4 moves a factor by standard deviations, and AAPL=-0.2 an asset by a
+        return. May be repeated.
+    replay
+        A stress test over dates in the history, as 2008-09-15..2008-10-10. May be repeated.
+    backtest
+        Test past forecasts for this book, each fitted to this many periods.
+    """
+    if output:
+        check_output(output, [*files, holdings])
+    book = load_holdings(holdings, capital)
+    model = obtain_model(files, fitting, reading)
+    forecast = forecast_risk(
+        model, book, level, horizon, n_scenarios=scenarios, seed=fitting.seed or 0
+    )
+    summary = forecast.summary().set_axis(pd.Index([holdings.name], name="book"))
+    data: dict[str, Any] = {
+        "as_of": model.returns.index[-1],
+        "level": level,
+        "horizon": horizon,
+        **summary.iloc[0],
+    }
+    data |= {"by_factor": forecast.by_factor, "by_asset": forecast.by_asset}
+    shown = {
+        f"Risk at {100 * level:g}% over {counted(horizon, period_name(model.periods_per_year))}, as a share of capital": summary,
+        "Largest parts, by factor": _largest(forecast.by_factor),
+        "Largest parts, by asset": _largest(forecast.by_asset),
+    }
+    losses = {text: _shock(model, book, text) for text in shock}
+    losses |= {text: _replay(model, book, text) for text in replay}
+    if losses:
+        data["stress"] = losses
+        shown["Stress tests"] = pd.Series(losses).rename_axis("test").to_frame("loss")
+    if backtest is not None:
+        options = {name: value for name, value in fitting.options().items() if name != "kind"}
+        with progress_bar("Testing past forecasts") as progress:
+            record = backtest_risk(
+                model.marked_returns(),
+                book,
+                level,
+                horizon,
+                window=backtest,
+                workers=workers,
+                progress=progress,
+                **options,
+            )
+        shown["Past forecasts, out of sample"] = record.summary().set_axis(summary.index)
+        data["backtest"] = record.summary().iloc[0]
+    deliver(data, summary, shown, output, json, volatility=".2%")
+
+
+def _largest(parts: pd.DataFrame) -> pd.DataFrame:
+    return parts.loc[parts["es"].abs().nlargest(_ROWS_SHOWN).index, ["volatility", "es"]]
+
+
+def _shock(model: FactorModel, book: pd.Series, text: str) -> float:
+    name, _, size = text.rpartition("=")
+    try:
+        sizes = {name: float(size)}
+    except ValueError:
+        raise OptionError(
+            f"--shock takes a name and a size, as in IC1=-4 or AAPL=-0.2, not {text!r}"
+        ) from None
+    if name in model.factors:
+        return stress(model, book, factors=sizes).loss
+    return stress(model, book, assets=sizes).loss
+
+
+def _replay(model: FactorModel, book: pd.Series, text: str) -> float:
+    start, _, end = text.partition("..")
+    return replay_dates(model, book, start, end or start).loss

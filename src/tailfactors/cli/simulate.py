@@ -1,0 +1,77 @@
+"""`tailfactors simulate`."""
+
+from typing import Any, Literal
+
+from tailfactors.cli.console import progress_bar, say
+from tailfactors.cli.fitting import DEFAULT_FITTING, Fitting, Json, OptionalOutput
+from tailfactors.cli.inputs import Reading
+from tailfactors.cli.models import ModelFiles, obtain_model
+from tailfactors.cli.results import deliver
+from tailfactors.data.output import check_output, csv_text, write_text
+from tailfactors.errors import OptionError
+from tailfactors.risk.realism import realism
+from tailfactors.risk.simulate import simulate as generate
+from tailfactors.risk.simulate import simulate_to_parquet
+
+_MOST_IN_CSV = 20_000_000
+
+
+def simulate(
+    files: ModelFiles,
+    /,
+    *,
+    output: OptionalOutput = None,
+    json: Json = False,
+    periods: int = 252,
+    paths: int | None = None,
+    method: Literal["fitted", "history"] = "fitted",
+    from_today: bool = False,
+    check: bool = False,
+    fitting: Fitting = DEFAULT_FITTING,
+    reading: Reading | None = None,
+) -> None:
+    """Simulate returns to a .parquet or .csv file, or check how realistic they are.
+
+    Parameters
+    ----------
+    periods
+        The length of each path.
+    paths
+        How many paths. By default one, with no path column.
+    method
+        Draw shocks from fitted distributions, or from the filtered history.
+    from_today
+        Start from the forecast volatility, not the long-run one.
+    check
+        Print real, simulated and Gaussian figures side by side, as happens without an output.
+    """
+    if output and check_output(output, files).suffix.lower() not in (".parquet", ".csv"):
+        raise OptionError(f"{output} must end in .parquet or .csv")
+    model, seed = obtain_model(files, fitting, reading), fitting.seed or 0
+    options: dict[str, Any] = {
+        "n_paths": paths,
+        "method": method,
+        "seed": seed,
+        "start": "today" if from_today else "long-run",
+    }
+    if output and output.suffix.lower() == ".csv":
+        if periods * (paths or 1) * len(model.assets) > _MOST_IN_CSV:
+            raise OptionError(
+                f"that is over {_MOST_IN_CSV:,} returns, too many for CSV: write a .parquet file"
+            )
+        write_text(csv_text(generate(model, periods, **options).astype("float32")), output)
+    elif output:
+        with progress_bar("Simulating") as progress:
+            simulate_to_parquet(model, output, periods, progress=progress, **options)
+    if output:
+        say(f"Wrote {output}")
+    if check or json or not output:
+        table = realism(model, method=method, seed=seed)
+        deliver(
+            {"realism": table},
+            table,
+            {"Real returns, ours, and a Gaussian factor model's": table},
+            None,
+            json,
+            default=".3f",
+        )

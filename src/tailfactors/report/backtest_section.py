@@ -1,0 +1,141 @@
+"""The report's section on walk-forward results."""
+
+from collections.abc import Mapping
+
+import pandas as pd
+
+from tailfactors.backtest.result import WalkForward, compare, summarise
+from tailfactors.data.calendar import period_label
+from tailfactors.errors import counted
+from tailfactors.report import portfolio_figures, risk_figures
+from tailfactors.report.formats import BACKTEST_COLUMNS, COLUMNS, period_name, title_of
+from tailfactors.report.page import (
+    OUT_OF_SAMPLE,
+    Block,
+    Chart,
+    Finding,
+    Grid,
+    Notes,
+    Report,
+    Section,
+)
+
+_FEWEST_TO_COMPARE = 10
+
+
+def backtest_section(results: Mapping[str, WalkForward], method: str) -> Section:
+    """The first strategy is the one on trial, and the second is its yardstick."""
+    runs = {title_of(name): run for name, run in results.items()}
+    (name, first), table = next(iter(runs.items())), summarise(runs)
+    earned = pd.DataFrame({label: run.returns for label, run in runs.items()})
+    span = f"{period_label(earned.index[0])} to {period_label(earned.index[-1])}"
+    blocks: list[Block] = [
+        f"{method} Nothing later than each rebalance was used. The results run from {span}. If the "
+        "file holds only assets that survived, they are flattered all the same.",
+        Grid(
+            "out_of_sample",
+            table[BACKTEST_COLUMNS],
+            f"After costs and over cash. ES is the average loss on the worst 2.5% of "
+            f"{period_name(first.periods_per_year)}s. Turnover is bought plus sold a year, in multiples of capital.",
+        ),
+        Chart(
+            "out_of_sample_growth",
+            portfolio_figures.growth_and_drawdown(
+                earned, "Growth of 1, out of sample and after costs"
+            ),
+        ),
+    ]
+    findings = [_performance(name, table.loc[name], len(earned) / first.periods_per_year, table)]
+    if len(runs) > 1 and len(earned) >= _FEWEST_TO_COMPARE:
+        gaps = _gaps(runs, name)
+        blocks.append(
+            Grid(
+                "out_of_sample_differences",
+                gaps.map(_in_words).astype(object),
+                f"{name} less each other strategy, with 95% block-bootstrap intervals. * The interval excludes zero; other differences could be luck.",
+            )
+        )
+        findings.append(_verdict(name, gaps.iloc[0], table))
+    blocks.append(
+        Chart("predicted_risk", risk_figures.predicted_against_realised(first.risk, name))
+    )
+    failures = [
+        f"{label}: {counted(len(run.failures), 'rebalance')} failed, and the holdings were kept. The first was on {period_label(run.failures.index[0])}: {run.failures.iloc[0]}"
+        for label, run in runs.items()
+        if len(run.failures)
+    ]
+    if failures:
+        blocks.append(Notes(failures))
+        findings.append(
+            Finding(
+                "Some rebalances failed.",
+                f"{table['failures'].sum():,} in all, listed with the results.",
+            )
+        )
+    return Section("Walk-forward results", blocks, findings, OUT_OF_SAMPLE)
+
+
+def backtest_report(results: Mapping[str, WalkForward], method: str, subtitle: str) -> Report:
+    return Report("Walk-forward backtest", subtitle, [backtest_section(results, method)])
+
+
+def _gaps(runs: Mapping[str, WalkForward], name: str) -> pd.DataFrame:
+    """Others × measures: the measure, then the strategy's lead, low and high, and if that is clear."""
+    table = compare(runs, name)
+    cells: dict[str, dict[str, tuple[str, float, float, float, bool]]] = {}
+    for (other, measure), gap in table.iterrows():
+        cells.setdefault(measure, {})[other] = (
+            measure,
+            -gap["difference"],
+            -gap["high"],
+            -gap["low"],
+            gap["clear"],
+        )
+    return pd.DataFrame(
+        {measure: pd.Series(column) for measure, column in cells.items()}
+    ).rename_axis("against")
+
+
+def _in_words(gap: tuple[str, float, float, float, bool]) -> str:
+    measure, *figures, is_clear = gap
+    lead, low, high = (format(figure, "z" + COLUMNS[measure][1]) for figure in figures)
+    return f"{lead} ({low} to {high})" + " *" * bool(is_clear)
+
+
+def _performance(name: str, ours: pd.Series, years: float, table: pd.DataFrame) -> Finding:
+    margin = 1.96 / years**0.5
+    luck = (
+        "more than luck explains" if abs(ours["sharpe_ratio"]) > margin else "which could be luck"
+    )
+    best = table["sharpe_ratio"].fillna(float("-inf")).idxmax()
+    return Finding(
+        f"Without hindsight and after costs, {_as_subject(name)} "
+        f"{'earned' if ours['mean'] >= 0 else 'lost'} {abs(ours['mean']):.1%} a year over cash.",
+        f"Its Sharpe ratio was {ours['sharpe_ratio']:z.2f} ± {margin:.2f} over {years:.1f} years, {luck}. "
+        f"Volatility was {ours['volatility']:.1%} against {ours['predicted_volatility']:.1%} predicted."
+        + (
+            f" {best} had the highest Sharpe ratio, {table.loc[best, 'sharpe_ratio']:.2f}."
+            if best != name
+            else ""
+        ),
+    )
+
+
+def _verdict(name: str, gaps: pd.Series, table: pd.DataFrame) -> Finding:
+    ours, theirs = table.loc[name], table.loc[gaps.name]
+    clear = {gap[1] < 0 for gap in gaps[["es", "excess_kurtosis"]] if gap[4]}
+    outcome = {
+        frozenset([True]): "clearly less tail risk than",
+        frozenset([False]): "clearly more tail risk than",
+    }
+    relation = outcome.get(frozenset(clear), "no clear difference in tail risk from")
+    return Finding(
+        f"It showed {relation} {_as_subject(str(gaps.name))}.",
+        f"Expected shortfall was {ours['es']:.2%} against {theirs['es']:.2%}, and excess kurtosis "
+        f"{ours['excess_kurtosis']:.2f} against {theirs['excess_kurtosis']:.2f}.",
+    )
+
+
+def _as_subject(name: str) -> str:
+    is_proper = name.startswith(("Kelly", "Ledoit", "Gerber"))
+    return f"the {name if is_proper else name[:1].lower() + name[1:]} strategy"
