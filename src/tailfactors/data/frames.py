@@ -114,6 +114,10 @@ def _in_time_order(frame: pd.DataFrame) -> pd.DataFrame:
 
 
 def _refuse_prices(positive: pd.DataFrame, n_assets: int) -> None:
+    # Values in their own units may all be positive, but only prices stay close to their last value.
+    in_own_units = positive.attrs.get("kind") == "difference"
+    if in_own_units and not (positive.diff().var() / positive.var()).median() < 0.5:
+        return
     # Cash never falls either, but it earns far less than 50% a period, and is not most of a panel.
     counts = positive.count()
     is_price = (positive.median() > 0.5) & (counts >= 3)

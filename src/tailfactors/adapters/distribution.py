@@ -1,0 +1,82 @@
+"""A model's forecast for the next period, in skfolio's terms.
+
+NaN is skfolio's mark for an asset that may get no weight.
+"""
+
+import numpy as np
+from skfolio.prior import FactorModel as SkfolioFactorModel
+from skfolio.prior import ReturnDistribution
+
+from tailfactors.factors.model import FactorModel
+from tailfactors.portfolio.market import Market
+from tailfactors.risk.simulate import simulate
+from tailfactors.stats.arrays import Floats
+from tailfactors.stats.low_rank import LowRankCovariance
+
+
+def means_of(model: FactorModel) -> Floats:
+    """Per period."""
+    return np.where(model.investable, Market.of(model).means / model.periods_per_year, np.nan)
+
+
+def without_left_out(model: FactorModel, covariance: Floats) -> Floats:
+    """Blank, in place, the rows and columns of the assets that get no weight."""
+    covariance[~model.investable] = np.nan
+    covariance[:, ~model.investable] = np.nan
+    return covariance
+
+
+def return_distribution(
+    model: FactorModel, n_scenarios: int | None, seed: int, correlated_residuals: bool
+) -> ReturnDistribution:
+    means, forecast = means_of(model), model.dynamics.covariance
+    factor_root, residual_root = np.split(forecast.root, [model.n_factors])
+    residual = LowRankCovariance(forecast.diagonal, residual_root)
+    covariance: Floats
+    if correlated_residuals:
+        own = residual.dense()
+        covariance = factor_root.T @ factor_root
+        covariance += own
+    else:
+        own = residual.variances()
+        covariance = LowRankCovariance(own, factor_root).dense()
+    if n_scenarios is None:
+        scenarios = model.dynamics.scenarios()
+    else:
+        scenarios = simulate(model, 1, n_paths=n_scenarios, start="today", seed=seed).to_numpy()
+    return ReturnDistribution(
+        mu=means,
+        covariance=without_left_out(model, covariance),
+        # An optimiser would take the draws' chance mean for an opportunity.
+        returns=scenarios + (means - scenarios.mean(axis=0)),
+        factor_model=_factor_model(model, means, own) if model.n_factors else None,
+    )
+
+
+def _factor_model(model: FactorModel, means: Floats, residual: Floats) -> SkfolioFactorModel:
+    """The forecast, turned from the principal factors back to the model's own.
+
+    skfolio optimises on these parts, so they must add up to the covariance. They stay finite for
+    the assets that are left out, so that a weight of zero attributes nothing to them.
+    """
+    shocks = model.dynamics.shocks
+    loadings = shocks.loadings @ shocks.to_principal.T
+    principal_root = shocks.factor_root * model.dynamics.volatilities[: model.n_factors]
+    root = principal_root @ np.linalg.inv(shocks.to_principal)
+    factor_returns = model.factor_returns.to_numpy()
+    explained = (factor_returns - shocks.factor_means) @ loadings.T + shocks.means
+    return SkfolioFactorModel(
+        observations=model.returns.index.to_numpy(),
+        asset_names=model.assets.to_numpy(),
+        factor_names=model.factors.to_numpy(),
+        factor_families=None,
+        loading_matrix=loadings,
+        exposures=None,
+        factor_covariance=root.T @ root,
+        factor_mu=shocks.factor_means,
+        factor_returns=factor_returns,
+        idio_covariance=residual,
+        idio_mu=np.where(model.investable, means - loadings @ shocks.factor_means, 0),
+        idio_returns=model.simple(model.observed.with_nan()) - explained,
+        idio_variances=None,
+    )
