@@ -91,3 +91,35 @@ def recovery_errors(complete, n_factors, scaling):
         ]
         errors.append([*spans, (model.volatilities / complete.std() - 1)[blanked].abs().mean()])
     return np.array(errors)
+
+
+def garch_panel(n_periods=1500, n_assets=30, seed=0):
+    """One GJR-GARCH market under constant noise, and the true volatility of equal weight."""
+    rng = np.random.default_rng(seed)
+    shocks = rng.standard_t(7, n_periods) / np.sqrt(1.4)
+    variances = np.ones(n_periods)
+    for t in range(1, n_periods):
+        impact = 0.2 if shocks[t - 1] < 0 else 0.02
+        variances[t] = 0.03 + variances[t - 1] * (0.86 + impact * shocks[t - 1] ** 2)
+    betas = rng.uniform(0.6, 1.4, n_assets)
+    values = np.outer(np.sqrt(variances) * shocks, betas) + rng.standard_normal(
+        (n_periods, n_assets)
+    )
+    dates = pd.bdate_range("2012-01-02", periods=n_periods, name="date")
+    returns = pd.DataFrame(0.01 * values, dates, [f"S{i:03d}" for i in range(n_assets)])
+    return returns, 0.01 * np.sqrt(variances * betas.mean() ** 2 + 1 / n_assets)
+
+
+def sector_panel(n_periods=750, n_sectors=4, size=25, seed=0):
+    """Sectors whose only fat tails come from shared volatility, so ICA cannot tell them apart."""
+    rng = np.random.default_rng(seed)
+    sectors = np.repeat(np.arange(n_sectors), size)
+    common = (
+        rng.standard_normal((n_periods, n_sectors))
+        + 0.6 * rng.standard_normal((n_periods, 1))
+        + 0.04
+    )
+    values = common[:, sectors] + rng.standard_normal((n_periods, len(sectors)))
+    values *= 0.006 * np.exp(0.3 * rng.standard_normal((n_periods, 1)))
+    names = [f"{'ABCDEFGH'[sector]}{i:03d}" for i, sector in enumerate(sectors)]
+    return pd.DataFrame(values, pd.bdate_range("2015-01-02", periods=n_periods, name="date"), names)

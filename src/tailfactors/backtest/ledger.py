@@ -21,13 +21,13 @@ class Frictions:
 class Accounts:
     """One entry a period, from the first trade on, as fractions of capital at its start."""
 
+    events: list[tuple[int, int | None, str]]
+    """The row, the asset's column if it concerns one, and what happened."""
     returns: Floats
     turnover: Floats
     costs: Floats
     gross: Floats
     net: Floats
-    events: list[tuple[int, int | None, str]]
-    """The row, the asset's column if it concerns one, and what happened."""
 
 
 def drift(weights: Floats, earned: Floats) -> Floats:
@@ -50,8 +50,7 @@ def keep_accounts(
     after_last = n_periods - np.argmin(missing[::-1], axis=0)
     # An asset that lacks only the last few returns is late, not gone.
     after_last[after_last > n_periods - LONGEST_HOLIDAY] = n_periods
-    delisting_rows = set(after_last.tolist())
-    books = Accounts(*np.zeros((5, n_periods - first)), events=[])
+    books = Accounts([], *np.zeros((5, n_periods - first)))
     held = np.zeros(n_assets)
     for period, row in enumerate(range(first, n_periods)):
         if row in targets:
@@ -66,7 +65,7 @@ def keep_accounts(
         net, gross = held.sum(), np.abs(held).sum()
         costs = frictions.cost * books.turnover[period] + frictions.borrow * (gross - net) / 2
         profits = held * earned[row]
-        gone = np.flatnonzero((after_last == row) & (held != 0)) if row in delisting_rows else []
+        gone = np.flatnonzero((after_last == row) & (held != 0))
         for column in gone:
             profits[column] = held[column] * delisting[column]
             books.events.append(

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -15,8 +15,8 @@ from tailfactors.errors import DataError, TailFactorsWarning, counted, require_c
 from tailfactors.factors.fit import fit
 from tailfactors.factors.model import FactorModel
 from tailfactors.risk.books import as_books
-from tailfactors.risk.forecast import scenarios_for
 from tailfactors.risk.measures import measure
+from tailfactors.risk.scenarios import LONGEST_HORIZON, Scenarios
 from tailfactors.stats.parallel import Progress, Workers, parallel_map
 from tailfactors.stats.tails import require_level
 
@@ -99,7 +99,7 @@ def backtest_risk(
     each refitted model. A holding counts from the first refit at which it is trading.
     """
     require_level(level)
-    require_count("horizon", horizon)
+    require_count("horizon", horizon, most=LONGEST_HORIZON)
     screen = fit_options.get("screen") is not False
     history = History.of(returns, screen, fit_options.pop("keep", ()))
     if not callable(weights):
@@ -137,13 +137,19 @@ def _forecast_stretch(
         model = fit(past, keep=history.kept_in(past), **options)
         books = as_books(weights(model) if callable(weights) else weights, assets)
         held = books.weights[assets.get_indexer(model.assets)]
-        later = history.returns.iloc[stop : rows[-1]][model.assets]
+        known = history.returns.iloc[first : rows[-1]][model.assets]
+        settings = replace(model.settings, keep=history.keep)
+        count = max(_SCENARIOS, round(50 / (1 - level)))
         forecasts = []
         for row in rows:
-            news = later.iloc[: row - stop]
-            current = model.update(news, keep=history.kept_in(news)) if row > stop else model
-            count = max(_SCENARIOS, round(50 / (1 - level)))
-            measures = measure(scenarios_for(current, level, horizon, count, int(row)), held)
+            # This is `update` without building a model, which would take most of the time.
+            dynamics = model.dynamics
+            if row > stop:
+                news = model.take_in(
+                    known.iloc[: row - first], slice(stop - first, row - first), settings
+                )
+                dynamics = dynamics.advanced(news.profits, news.factor_returns)
+            measures = measure(Scenarios(dynamics, horizon, level, count, int(row)), held)
             forecasts.append((measures.var, measures.es))
     table = pd.DataFrame(held, model.assets, books.names).reindex(assets, fill_value=0.0)
     return table, np.swapaxes(forecasts, 0, 1)

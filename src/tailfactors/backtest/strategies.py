@@ -41,7 +41,7 @@ class Refits:
     def __call__(self, past: pd.DataFrame) -> FactorModel:
         known = self._past is not None and self._past.index.equals(past.index)
         if self._model is None or not known:
-            options = {"keep": self._history.kept_in(past)} | self._options
+            options: dict[str, Any] = {"keep": self._history.kept_in(past)} | self._options
             if not self._history.screen:
                 options.setdefault("screen", False)
             self._model = fit(past, previous=self._model if self._track else None, **options)

@@ -94,7 +94,7 @@ class Limits:
         if path := given.pop("mandate", None):
             return Mandate.from_toml(path, given)
         objective = given.setdefault("objective", "fat-tailed")
-        if self.long_only and issubclass(OBJECTIVES[objective], Sized):
+        if self.long_only and isinstance(OBJECTIVES[objective](), Sized):
             given.setdefault("budget", 1.0)
         return Mandate.from_mapping(given)
 

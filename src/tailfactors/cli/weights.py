@@ -81,7 +81,8 @@ def weights(
         "risk_free": risk_free,
     }
     model = obtain_model(files, fitting, reading)
-    name, target = portfolio or "fat-tailed", 0.10 if volatility is None else volatility
+    name: str = portfolio or "fat-tailed"
+    target = 0.10 if volatility is None else volatility
     if mandate:
         book, name = mandate.weights(model, held, **beliefs), mandate.objective.name
     else:

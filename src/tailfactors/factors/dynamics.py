@@ -12,12 +12,12 @@ from tailfactors.stats.eigen import covariance, whiten
 from tailfactors.stats.ewma import MEMORY_ROWS, recency
 from tailfactors.stats.gaps import Gappy, solve_observed
 from tailfactors.stats.low_rank import LowRankCovariance
+from tailfactors.stats.shrinkage import correlation_shrinkage
 from tailfactors.stats.threads import threads_for
 
 # The weight, in periods, that pulls an asset's recent loadings toward its long-run ones.
 _LONG_RUN_WEIGHT = 10
 _FEW_SHOCKS = 30
-_LEAST_SHRINKAGE = 0.01
 # No asset is taken to be explained entirely, which would make the covariance singular.
 _LEAST_RESIDUAL = 1e-3
 
@@ -37,8 +37,8 @@ class Shocks:
     history: Floats
     """Periods × series, divided by their volatility at the time."""
     fitted: Filtered
-    shrinkage: float
-    """How far the residuals' correlations are shrunk toward zero."""
+    shrinkage: Floats
+    """How far each residual's correlations are shrunk toward zero."""
     tradable: Mask
 
     @property
@@ -173,7 +173,7 @@ def fit_dynamics(
         fitted = filter_volatility(series, seen, n_factors)
         _fill_gaps(series[:, n_factors:], seen[:, n_factors:], few)
         series -= series.mean(axis=0)
-        shrinkage = _shrinkage(series[-MEMORY_ROWS:, n_factors:])
+        shrinkage = correlation_shrinkage(series[-MEMORY_ROWS:, n_factors:])
     shocks = Shocks(
         factor_means, to_principal, current, means, scales, series, fitted, shrinkage, tradable
     )
@@ -248,17 +248,3 @@ def _fill_gaps(shocks: Floats, seen: Mask, few: Mask) -> None:
     draws = rng.random(needed.sum()) * np.repeat(sizes, needed)
     block[~known] = pool[np.repeat(firsts, needed) + draws.astype(np.intp)]
     shocks[:, gappy] = block.T
-
-
-def _shrinkage(shocks: Floats) -> float:
-    """Ledoit and Wolf's intensity: the share of the squared correlations that is noise."""
-    weights = recency(len(shocks))
-    # A sample of the assets measures the same share, at a cost that does not grow with them.
-    shocks = shocks[:, :: -(-shocks.shape[1] // 600)]
-    rows = shocks * np.sqrt(weights, dtype=np.float32)[:, None]
-    products = (rows.T @ rows).astype(float)
-    signal = np.square(products).sum() - np.square(np.diag(products)).sum()
-    squares = np.square(rows)
-    noise = np.sum(squares.sum(axis=1, dtype=float) ** 2 - np.square(squares).sum(axis=1))
-    noise -= signal * np.square(weights).sum()
-    return float(np.clip(noise / max(signal, 1e-30), _LEAST_SHRINKAGE, 1))

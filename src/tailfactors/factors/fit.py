@@ -163,7 +163,10 @@ def _model(
     signs = np.copysign(1, np.sum(np.square(scaled) * scaled, axis=0))
     names, tracking = _names(prefix, len(order)).view(), None
     if before is not None:
-        order, signs, labels, tracking = before.follow(white, order, signs, prefix)
+        held, volatilities = space.weights @ whitening @ turn, sample.panel.volatilities
+        order, signs, labels, tracking = before.follow(
+            white, held, volatilities, order, signs, prefix
+        )
         names = pd.Index(labels, name="factor")
 
     turn = (turn * signs)[:, order]

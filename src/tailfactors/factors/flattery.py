@@ -29,18 +29,20 @@ class Flattery:
     ) -> Floats:
         """What to multiply each book's risk by: 1 for an ordinary book, √ratio at the minimum."""
         least, equal = covariance.variance(self.benchmarks)
-        ordinary = max(_ORDINARY_CORRELATION**2, min(least / equal, 0.9))
+        ordinary = max(_ORDINARY_CORRELATION**2, least / equal)
         # The squared correlation of any book with minimum variance.
         net = weights[self.benchmarks[:, 1] > 0].sum(axis=0)
         likeness = least * net**2 / np.where(variances > 0, variances, np.inf)
-        return np.sqrt(1 + (self.ratio - 1) * np.clip((likeness - ordinary) / (1 - ordinary), 0, 1))
+        return np.sqrt(
+            1 + (self.ratio - 1) * np.clip((likeness - ordinary) / max(1 - ordinary, 0.25), 0, 1)
+        )
 
 
 def measure_flattery(
     shocks: Floats,
     volatilities: Floats,
     loadings: Floats,
-    shrinkage: float,
+    shrinkage: Floats,
     tradable: Mask,
     covariance: LowRankCovariance,
 ) -> Flattery:
@@ -63,8 +65,9 @@ def measure_flattery(
     early -= early_factors @ shifts
     common = np.linalg.qr(early_factors, mode="r") @ (loadings[tradable].T + shifts)
     rebuilt = LowRankCovariance(
-        shrinkage * np.square(early).sum(axis=0) + 1e-9 * volatilities[n_factors:][tradable] ** 2,
-        np.concatenate([common, np.sqrt(1 - shrinkage) * early]),
+        shrinkage[tradable] * np.square(early).sum(axis=0)
+        + 1e-9 * volatilities[n_factors:][tradable] ** 2,
+        np.concatenate([common, np.sqrt(1 - shrinkage[tradable]) * early]),
     )
     book = rebuilt.solve(ones)
     realised = factors[-held_out:] @ (book @ loadings[tradable]) + residuals[-held_out:] @ book

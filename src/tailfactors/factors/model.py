@@ -17,7 +17,7 @@ from tailfactors.factors.rotation import Rotation
 from tailfactors.factors.settings import Cells, Settings, kept_cells
 from tailfactors.factors.tracking import Tracking
 from tailfactors.factors.universe import NOT_TRADING, describe_left_out, stopped_trading
-from tailfactors.factors.updating import later_rows
+from tailfactors.factors.updating import Stretch, later_rows
 from tailfactors.factors.usable import ignored_cells
 from tailfactors.stats import moments
 from tailfactors.stats.arrays import Floats, Mask
@@ -25,8 +25,10 @@ from tailfactors.stats.eigen import covariance, symmetric_power
 from tailfactors.stats.gaps import Gappy
 
 MOST_IN_MATRIX = 25_000
-# Periods of history that the screen sees before the new ones.
-_CONTEXT = 250
+# Periods of history that the screen sees around the new ones.
+_CONTEXT = 60
+# Periods in which an asset's earlier holidays are looked for.
+_HOLIDAY_RECORD = 250
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -216,20 +218,15 @@ class FactorModel:
         settings = replace(self.settings, keep=self.settings.keep + kept_cells(returns, keep))
         # Every period since the fit is screened again: a bad tick shows only once it reverses.
         first = len(origin.returns)
-        flagged, notices = ignored_cells(
-            returns.iloc[max(first - _CONTEXT, 0) :], settings, min(first, _CONTEXT)
-        )
+        later = origin.take_in(returns, slice(first, len(returns)), settings)
         ignored = np.zeros(returns.shape, bool, order="F")
-        if origin.ignored is not None:
-            ignored[:first] = origin.ignored
-        if flagged is not None:
-            ignored[first:] = flagged[first - len(returns) :]
-        recent = np.isnan(returns.to_numpy()[-_CONTEXT:]) | ignored[-_CONTEXT:]
+        ignored[:first] = False if origin.ignored is None else origin.ignored
+        ignored[first:] = later.ignored
+        recent = np.isnan(returns.to_numpy()[-_HOLIDAY_RECORD:]) | ignored[-_HOLIDAY_RECORD:]
         stopped = self.assets[stopped_trading(recent, len(self.assets)) & origin.investable]
         newly_out = pd.Series(NOT_TRADING, stopped, object, "reason")
-        later = origin._factors_in(Gappy.from_nan(returns.to_numpy()[first:], ignored[first:]))
-        factor_returns = np.concatenate([origin.factor_returns.to_numpy(), later])
-        notices += describe_left_out(newly_out)
+        factor_returns = np.concatenate([origin.factor_returns.to_numpy(), later.factor_returns])
+        notices = [*later.notices, *describe_left_out(newly_out)]
         notify(*(notice for notice in notices if notice not in self.data_notices))
         return replace(
             origin,
@@ -242,24 +239,23 @@ class FactorModel:
             origin=origin,
         )
 
-    def through(self, returns: pd.DataFrame, span: slice) -> tuple[Gappy, Floats]:
-        """The usable returns and the factor returns in some rows, of this history or another."""
-        if returns is self.returns:
-            return self.observed.rows(span), self.factor_returns.to_numpy()[span]
-        aligned = returns.reindex(columns=self.assets)
-        aligned = aligned.iloc[max(span.start - _CONTEXT, 0) : span.stop + _CONTEXT]
+    def take_in(self, returns: pd.DataFrame, span: slice, settings: Settings) -> Stretch:
+        """Clean some rows of returns on the model's assets, and find what its factors earned."""
         first = min(span.start, _CONTEXT)
-        ignored, notices = ignored_cells(aligned, self.settings, first)
-        notify(*notices)
+        around = returns.iloc[span.start - first : span.stop + _CONTEXT]
+        flagged, notices = ignored_cells(around, settings, first)
         rows = slice(first, first + span.stop - span.start)
-        panel = Gappy.from_nan(aligned.to_numpy(), ignored).rows(rows)
-        return panel, self._factors_in(panel)
+        values = around.to_numpy()[rows]
+        ignored = np.zeros(values.shape, bool) if flagged is None else flagged[rows]
+        panel = Gappy.from_nan(values, ignored)
+        earned = portfolio_returns(panel, self.factor_weights.to_numpy(), *self._gap_model)
+        return Stretch(replace(panel, values=self.simple(panel.values)), earned, ignored, notices)
 
-    def _factors_in(self, panel: Gappy) -> Floats:
+    @cached_property
+    def _gap_model(self) -> tuple[Floats, Floats]:
         unit_loadings = self.loadings.to_numpy() @ symmetric_power(self.factor_covariance, 0.5)
         noise = np.maximum(self.residual_variances, 1e-4 * self.volatilities**2).to_numpy()
-        noise = np.where(self.investable, noise, np.inf)
-        return portfolio_returns(panel, self.factor_weights.to_numpy(), unit_loadings, noise)
+        return unit_loadings, np.where(self.investable, noise, np.inf)
 
     def summary(self) -> pd.DataFrame:
         """One row a factor, in sample. Mean and volatility are annual."""

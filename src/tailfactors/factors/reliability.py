@@ -18,6 +18,8 @@ from tailfactors.stats.tails import tail_index, tail_ratio
 
 # The least stability for each verdict.
 VERDICTS = {"firm": 0.9, "fair": 0.75, "weak": 0.0}
+# Brings coverage near its stated level on simulated Laplace and Student t factors.
+_UPWARD = 2.0
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -110,11 +112,11 @@ def percentile_interval(resampled: Floats, confidence: float) -> tuple[Floats, F
 def _kurtosis_interval(
     estimate: Floats, resampled: Floats, confidence: float
 ) -> tuple[Floats, Floats]:
-    """Symmetric in 1 / kurtosis, so it reaches far upward.
+    """An interval for 1 / kurtosis, widened upward.
 
     A resample holds no move larger than the history did, so its percentiles fall short above.
     """
     inverse = 1 / (estimate + 3)
     margin = ndtri((1 + confidence) / 2) * np.std(1 / (resampled + 3), axis=0)
     with np.errstate(divide="ignore"):
-        return 1 / (inverse + margin) - 3, 1 / np.maximum(inverse - margin, 0) - 3
+        return 1 / (inverse + margin) - 3, 1 / np.maximum(inverse - _UPWARD * margin, 0) - 3

@@ -134,7 +134,7 @@ def _times(stack: Floats, matrix: Floats) -> Floats:
 
 def _leading(inputs: _Inputs, shares: Floats) -> Floats:
     """Each resample's leading directions, by shifted subspace iteration from the original's."""
-    basis = np.broadcast_to(inputs.directions, (len(shares), *inputs.directions.shape))
+    basis: Floats = np.broadcast_to(inputs.directions, (len(shares), *inputs.directions.shape))
     paths = (inputs.directions @ inputs.scores.T)[None]
     for step in range(_STEPS + 1):
         weighted = paths * shares

@@ -12,6 +12,8 @@ from tailfactors.stats.moments import standardise
 
 # Below this correlation, a factor is no longer the one that it replaces.
 SAME_FACTOR = 0.6
+# A faded factor's portfolio earns scraps of the others, so the holdings must resemble each other too.
+_SAME_HOLDINGS = 0.4
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,8 @@ class Predecessors:
 
     names: list[str]
     scores: Floats
+    holdings: Floats
+    """Assets × factors: the previous weights."""
     names_used: int
 
     @classmethod
@@ -48,7 +52,7 @@ class Predecessors:
         if weights.shape[1] and not held.any():
             raise DataError("the previous model holds none of these assets: fit without previous")
         used = tracking.names_used if tracking else weights.shape[1]
-        return cls(list(weights.columns), standardise(panel.transposed.against(held)), used)
+        return cls(list(weights.columns), standardise(panel.transposed.against(held)), held, used)
 
     def correlations(self, white: Floats) -> Floats:
         return white.T @ self.scores / np.sqrt(len(white) * (len(white) - 1))
@@ -66,14 +70,24 @@ class Predecessors:
         return left @ right
 
     def follow(
-        self, white: Floats, order: Integers, signs: Floats, prefix: str
+        self,
+        white: Floats,
+        weights: Floats,
+        volatilities: Floats,
+        order: Integers,
+        signs: Floats,
+        prefix: str,
     ) -> tuple[Integers, Floats, list[str], Tracking]:
         """Put continuing factors first, with their old order and signs; new ones keep theirs."""
         from scipy.optimize import linear_sum_assignment
 
         correlations = self.correlations(white)
         old, new = linear_sum_assignment(-np.abs(correlations.T))
-        alike = np.abs(correlations[new, old]) >= SAME_FACTOR
+        now, then = weights[:, new].T * volatilities, self.holdings[:, old].T * volatilities
+        overlap = np.vecdot(now, then) ** 2 >= _SAME_HOLDINGS**2 * np.vecdot(now, now) * np.vecdot(
+            then, then
+        )
+        alike = overlap & (np.abs(correlations[new, old]) >= SAME_FACTOR)
         old, new = old[alike], new[alike]
         fresh = order[~np.isin(order, new)]
         signs = signs.copy()

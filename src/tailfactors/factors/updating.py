@@ -1,4 +1,6 @@
-"""Check new periods against a model's history, and work out what its factors did in them."""
+"""Check new periods against a model's history."""
+
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -7,9 +9,22 @@ from tailfactors.data.calendar import period_label, periods_per_year
 from tailfactors.data.frames import Table, as_returns
 from tailfactors.errors import DataError, counted, listing, notify
 from tailfactors.factors.settings import Settings, kind_of
+from tailfactors.stats.arrays import Floats, Mask
+from tailfactors.stats.gaps import Gappy
 
 # More than this many usual steps between the history and the new rows is data left out.
 _LONGEST_STEP = 3
+
+
+@dataclass(frozen=True)
+class Stretch:
+    """Periods from outside a fit, as its model sees them."""
+
+    profits: Gappy
+    """The usable returns, as simple ones."""
+    factor_returns: Floats
+    ignored: Mask
+    notices: list[str]
 
 
 def later_rows(

@@ -49,7 +49,7 @@ class Evidence:
             for name, value in fit_options.items()
             if name not in ("keep", "kind", "previous", "matrix")
         }
-        self.options = from_past | (
+        self.options: dict[str, Any] = from_past | (
             {"matrix": "gerber"} if isinstance(fit_options.get("matrix"), str) else {}
         )
         self.keep = list(fit_options.get("keep", ()))
@@ -65,7 +65,7 @@ class Evidence:
         )
         every = month * -(-(len(self.returns) - self.window) // (month * affordable))
         # With the method named, all the strategies share one fit of each window.
-        options = self.options | {"method": "ica"}
+        options: dict[str, Any] = self.options | {"method": "ica"}
         rules = [
             strategy(name, volatility=volatility, risk_free=risk_free, **options)
             for name in _STRATEGIES

@@ -47,7 +47,7 @@ def largest_weights(weights: pd.DataFrame, most: int = 30) -> Figure:
     shown = weights.loc[weights[first].abs().nlargest(most).index].sort_values(
         first, ascending=False
     )
-    figure, (axes,) = panels(height=2.9, bottom=0.85)
+    figure, (axes,) = panels(height=2.9, bottom=0.95)
     positions = np.arange(len(shown))
     axes.bar(positions, shown[first], 0.7, label=str(first))
     axes.plot(positions, shown[second], "o", markersize=4, color=COLOURS[1], label=str(second))

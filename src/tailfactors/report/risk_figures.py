@@ -36,7 +36,7 @@ def breaches(returns: pd.Series, var: pd.Series) -> Figure:
 @styled
 def contributions(by_factor: pd.Series, by_asset: pd.Series, most: int = 10) -> Figure:
     """The largest shares of expected shortfall."""
-    figure, both = panels(2, height=2.9, left=0.9, bottom=0.3, wspace=0.3)
+    figure, both = panels(2, height=2.9, left=1.0, bottom=0.3, wspace=0.32)
     for axes, parts, title in zip(both, (by_factor, by_asset), ("factor", "asset"), strict=True):
         shares = parts[parts.abs().nlargest(most).index].sort_values() / (parts.sum() or 1)
         axes.barh(np.arange(len(shares)), shares, 0.7)

@@ -14,11 +14,10 @@ from tailfactors.factors.model import FactorModel
 from tailfactors.risk.attribution import MEASURES, risk_shares
 from tailfactors.risk.books import Books, books_for
 from tailfactors.risk.measures import measure
-from tailfactors.risk.scenarios import Scenarios
+from tailfactors.risk.scenarios import LONGEST_HORIZON, Scenarios
 from tailfactors.stats.tails import require_level, tail_losses
 from tailfactors.stats.threads import threads_for
 
-LONGEST_HORIZON = 5000
 MOST_SCENARIOS = 100_000_000
 
 
@@ -121,11 +120,11 @@ def forecast_risk(
         capital: divides money amounts, to give results as fractions.
         n_scenarios: paths to draw, for a horizon beyond one period.
     """
-    scenarios = scenarios_for(model, level, horizon, n_scenarios, seed)
+    scenarios = _scenarios(model, level, horizon, n_scenarios, seed)
     return _forecast(model, books_for(model, weights, capital), scenarios)
 
 
-def scenarios_for(
+def _scenarios(
     model: FactorModel, level: float, horizon: int, n_scenarios: int, seed: int
 ) -> Scenarios:
     require_level(level)

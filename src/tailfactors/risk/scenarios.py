@@ -17,6 +17,7 @@ from tailfactors.factors.volatility import groups
 from tailfactors.risk.paths import VariancePaths
 from tailfactors.stats.arrays import Floats, Integers
 
+LONGEST_HORIZON = 5000
 _FEWEST_BATCHES = 5
 _BATCH = 5000
 _TAIL_PER_BATCH = 50

@@ -215,8 +215,9 @@ class _Generator:
         moving = shocks.n_factors + np.flatnonzero(shocks.scales[shocks.n_factors :])
         # A period's size is partly chance, the more so with few assets.
         sizes = np.sqrt((np.square(scores[moving]).sum(axis=0) + 20) / (len(moving) + 20))
-        novelty = np.full(len(scores), shocks.shrinkage, np.float32)
-        novelty[: shocks.n_factors] = _FACTOR_NOVELTY
+        novelty = np.r_[np.full(shocks.n_factors, _FACTOR_NOVELTY), shocks.shrinkage].astype(
+            np.float32
+        )
         return (
             distribution,
             np.ascontiguousarray(scores.T) * np.sqrt(1 - novelty),

@@ -131,20 +131,19 @@ def replay(
             raise DataError(
                 f"the history covers only {first} to {last}: narrow the dates, or pass returns"
             )
-    panel, factor_returns = model.through(history, span)
-    earned = panel.values
-    if panel.missing is not None:
-        earned = np.where(panel.missing, factor_returns @ model.loadings.to_numpy().T, earned)
+    stretch = model.take_in(history.reindex(columns=model.assets), span, model.settings)
+    implied = model.simple(stretch.factor_returns @ model.loadings.to_numpy().T)
+    earned = np.where(np.isnan(known := stretch.profits.with_nan()), implied, known)
     if model.settings.kind == "difference":
         outcome = _outcome(model, weights, earned.sum(axis=0))
     else:
-        outcome = _outcome(
-            model, weights, np.prod(np.maximum(1 + model.simple(earned), 0), axis=0) - 1
-        )
-    guessed = outcome.by_asset.index.intersection(model.assets[panel.counts < len(earned)])
+        outcome = _outcome(model, weights, np.prod(np.maximum(1 + earned, 0), axis=0) - 1)
+    guessed = outcome.by_asset.index.intersection(
+        model.assets[stretch.profits.counts < len(earned)]
+    )
     if len(guessed):
         notify(
-            f"Some returns in the replay are missing, and were implied by the factors: {listing(guessed)}."
+            f"Some returns in the replay are missing or set aside, and were implied by the factors: {listing(guessed)}."
         )
     return outcome
 

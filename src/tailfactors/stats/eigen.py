@@ -28,7 +28,7 @@ def leading_directions(centred: Floats, count: int) -> tuple[Floats, Floats]:
     if is_wide:
         with threads_for():
             vectors = np.linalg.qr((vectors.T @ centred).T.astype(float))[0]
-    return np.asarray(values, float), vectors.astype(float)
+    return np.asarray(values, float), np.asarray(vectors, float)
 
 
 def leading_eigenvectors(matrix: Floats, count: int) -> tuple[Floats, Floats]:
@@ -37,7 +37,7 @@ def leading_eigenvectors(matrix: Floats, count: int) -> tuple[Floats, Floats]:
         with threads_for():
             return _lanczos(matrix, count)
     values, vectors = np.linalg.eigh(matrix)
-    return np.asarray(values)[::-1][:count], vectors[:, ::-1][:, :count]
+    return values[::-1][:count], vectors[:, ::-1][:, :count]
 
 
 def _lanczos(gram: Floats | LinearOperator, count: int) -> tuple[Floats, Floats]:

@@ -1,0 +1,54 @@
+"""How far to shrink the correlations of unit-variance series toward zero."""
+
+import numpy as np
+
+from tailfactors.stats.arrays import Floats
+from tailfactors.stats.ewma import recency
+
+# Some shrinkage always stays, so that the covariance can be inverted.
+_LEAST = 1e-3
+# A correlation above this is a real tie, as between two classes of one share.
+_TIED = 0.6
+_SCOUTED_ROWS, _SCOUTED_COLUMNS = 100, 2000
+
+
+def correlation_shrinkage(shocks: Floats) -> Floats:
+    """One intensity a column: the same for most, and far less for one with a close partner.
+
+    Shrinking a tie would overstate the risk of a pair trade many times over.
+    """
+    freedom = (1 - np.square(_closest_correlation(shocks))) / (1 - _TIED**2)
+    return np.maximum(_intensity(shocks) * np.clip(freedom, 0, 1) ** 2, _LEAST)
+
+
+def _closest_correlation(shocks: Floats) -> Floats:
+    """Each column's correlation with the one that has lately moved most like it."""
+    if len(shocks) < _SCOUTED_ROWS // 2:
+        return np.zeros(shocks.shape[1])
+    recent = np.clip(shocks[-_SCOUTED_ROWS:], -3, 3)
+    # Close partners have much the same sum, so in a large panel only neighbours are compared.
+    order = np.argsort(recent.sum(axis=0))
+    partners = np.empty_like(order)
+    for group in np.array_split(order, -(-len(order) // _SCOUTED_COLUMNS)):
+        block = recent[:, group]
+        products = block.T @ block
+        np.fill_diagonal(products, 0)
+        partners[group] = group[np.abs(products, out=products).argmax(axis=1)]
+    squares = np.einsum("tn,tn->n", shocks, shocks).astype(float)
+    products = np.einsum("tn,tn->n", shocks, np.take(shocks, partners, axis=1))
+    is_other = partners != np.arange(len(partners))
+    return is_other * products / np.maximum(np.sqrt(squares * squares[partners]), 1e-30)
+
+
+def _intensity(shocks: Floats) -> float:
+    """Ledoit and Wolf's intensity: the share of the squared correlations that is noise."""
+    weights = recency(len(shocks))
+    # A sample of the assets measures the same share, at a cost that does not grow with them.
+    shocks = shocks[:, :: -(-shocks.shape[1] // 600)]
+    rows = shocks * np.sqrt(weights, dtype=np.float32)[:, None]
+    products = (rows.T @ rows).astype(float)
+    signal = np.square(products).sum() - np.square(np.diag(products)).sum()
+    squares = np.square(rows)
+    noise = np.sum(squares.sum(axis=1, dtype=float) ** 2 - np.square(squares).sum(axis=1))
+    noise -= signal * np.square(weights).sum()
+    return float(np.clip(noise / max(signal, 1e-30), 0, 1))

@@ -1,0 +1,69 @@
+import numpy as np
+import pandas as pd
+import pytest
+from planted import garch_panel
+from scipy import stats
+
+import tailfactors as tail
+from tailfactors.backtest import coverage
+
+
+def breaches_at(rows, length=250):
+    return np.isin(np.arange(length), rows)[:, None]
+
+
+def test_kupiec_and_christoffersen_match_scipys_g_tests():
+    hits = breaches_at([10, 11, 12, 80, 150, 151, 200])
+    peer = stats.power_divergence([7, 243], [2.5, 247.5], lambda_="log-likelihood")
+    assert coverage.kupiec(hits, 0.99)[0] == pytest.approx(peer.pvalue)
+    runs = stats.chi2_contingency(pd.crosstab(hits[:-1, 0], hits[1:, 0]), False, "log-likelihood")
+    assert coverage.christoffersen(hits)[0] == pytest.approx(runs.pvalue)
+    assert coverage.christoffersen(breaches_at([]))[0] == 1
+
+
+@pytest.mark.parametrize(
+    ("count", "zone"), [(0, "green"), (4, "green"), (5, "yellow"), (9, "yellow"), (10, "red")]
+)
+def test_basels_zones(count, zone):
+    assert coverage.traffic_light(breaches_at(range(count)), 0.99)[0] == zone
+
+
+def test_true_forecasts_pass_and_gaussian_ones_fail_on_fat_tails():
+    shape = stats.t(4)
+    returns = pd.DataFrame(shape.rvs((4000, 100), random_state=0))
+    true_var, normal_var = shape.ppf(0.99), shape.std() * stats.norm.ppf(0.99)
+
+    def judged(var, es):
+        return tail.judge_forecasts(returns, 0 * returns + var, 0 * returns + es).summary()
+
+    right = judged(true_var, shape.expect(lb=true_var, conditional=True))
+    wrong = judged(normal_var, shape.std() * stats.norm.pdf(stats.norm.ppf(0.99)) / 0.01)
+    assert (right[["kupiec", "es_test"]] < 0.05).mean().max() < 0.1
+    assert (wrong[["kupiec", "es_test"]] < 0.05).mean().min() > 0.8
+    assert right["es_ratio"].mean() == pytest.approx(1, abs=0.02)
+    assert right["pinball_loss"].mean() < wrong["pinball_loss"].mean()
+
+
+def test_forecasts_are_calibrated_and_are_those_of_a_daily_update():
+    returns = garch_panel(1300, 8)[0]
+    book = pd.Series(1 / 8, returns.columns)
+    record = tail.backtest_risk(returns, book, 0.95, window=600, every=350, workers=1)
+    assert (record.summary()[["kupiec", "christoffersen", "es_test"]] > 0.01).all(axis=None)
+    by_hand = tail.fit(returns.iloc[:600], method="pca").update(returns.iloc[600:640])
+    assert record.var.iloc[40, 0] == pytest.approx(
+        tail.forecast_risk(by_hand, book, 0.95).var, rel=1e-5
+    )
+    np.testing.assert_allclose(record.returns.iloc[:, 0], returns.iloc[600:] @ book)
+
+
+def test_a_forecast_never_sees_its_own_horizon():
+    returns = garch_panel(360, 8)[0]
+    crashed = returns.copy()
+    crashed.iloc[330:] -= 0.05
+    before, after = (
+        tail.backtest_risk(panel, tail.kelly, horizon=5, window=300, every=20)
+        for panel in (returns, crashed)
+    )
+    assert before.var.index.equals(returns.index[300::5])
+    pd.testing.assert_frame_equal(before.var.iloc[:7], after.var.iloc[:7], check_exact=True)
+    assert before.var.iloc[7, 0] != after.var.iloc[7, 0]

@@ -1,0 +1,131 @@
+import numpy as np
+import pandas as pd
+import pytest
+from planted import hard_panel, matched_correlations, planted_panel, sector_panel
+
+import tailfactors as tail
+from tailfactors.stats.eigen import whiten
+from tailfactors.stats.noise_edge import noise_edge
+from tailfactors.stats.normality import SIGNIFICANCE, normality_p_value
+
+
+@pytest.mark.parametrize("planted", [0, 1, 4])
+@pytest.mark.parametrize(("n_assets", "trials"), [(20, 10), (200, 4), (2000, 1)])
+def test_the_planted_number_of_factors_is_found(n_assets, trials, planted):
+    panels = (hard_panel(600, n_assets, planted, seed) for seed in range(trials))
+    assert np.mean([tail.fit(panel, method="pca").n_factors == planted for panel in panels]) >= 0.9
+
+
+def test_late_listings_cast_no_extra_factors():
+    returns = hard_panel(600, 300, 2, seed=0)
+    returns.iloc[:350, :120] = np.nan
+    model = tail.fit(returns, method="pca")
+    assert model.n_factors == 2
+    evidence = model.selection.table()
+    assert ((evidence["eigenvalue"] > evidence["threshold"]) == evidence["kept"]).all()
+
+
+def test_the_noise_edge_matches_the_closed_form_and_simulation():
+    assert noise_edge(np.ones(300), np.ones(1200)) == pytest.approx(1.5**2, rel=0.01)
+    rng = np.random.default_rng(0)
+    assets, periods = rng.uniform(0.2, 2, 700), rng.uniform(0.3, 1.7, 900)
+    noise = rng.standard_normal((900, 700)) * np.sqrt(np.outer(periods, assets))
+    assert noise_edge(assets, periods) == pytest.approx(
+        np.linalg.norm(noise, 2) ** 2 / 900, rel=0.03
+    )
+
+
+def test_pure_noise_has_no_factors_but_still_has_risk():
+    returns = pd.DataFrame(0.01 * np.random.default_rng(0).standard_normal((500, 16)))
+    with pytest.warns(tail.TailFactorsWarning, match="No factor stands clear"):
+        model = tail.fit(returns)
+    assert model.factor_returns.shape == (500, 0)
+    assert tail.forecast_risk(model, np.full(16, 1 / 16)).volatility == pytest.approx(
+        0.0025, rel=0.1
+    )
+    assert tail.simulate(model.update(returns.iloc[:5]), 3000).std().mean() == pytest.approx(
+        0.01, rel=0.05
+    )
+    with pytest.raises(tail.DataError, match="set n_factors"):
+        tail.fat_tailed(model)
+
+
+def test_the_normality_test_holds_its_level_and_sees_tails_that_cancel():
+    rng = np.random.default_rng(0)
+    p_values = np.array(
+        [normality_p_value(whiten(rng.standard_normal((750, 5)))[0]) for _ in range(300)]
+    )
+    assert 0.02 < np.mean(p_values < 0.05) < 0.1
+    cancelling = np.column_stack([rng.uniform(size=750), rng.logistic(size=750)])
+    assert normality_p_value(whiten(cancelling)[0]) < SIGNIFICANCE
+
+
+@pytest.mark.parametrize("options", [{}, {"stabilise": False}])
+def test_on_gaussian_data_the_portfolio_does_not_depend_on_the_rotation(options):
+    rng = np.random.default_rng(0)
+    returns = 0.005 * (
+        (rng.normal(0.05, 1, (800, 4))) @ rng.normal(size=(4, 40)) + rng.normal(size=(800, 40))
+    )
+    with pytest.warns(tail.TailFactorsWarning, match="rotation is arbitrary"):
+        model = tail.fit(returns, **options)
+    principal = tail.fit(returns, method="pca")
+    np.testing.assert_allclose(tail.fat_tailed(model), tail.kelly(principal), atol=1e-9)
+
+
+def odd_against_even(returns, **options):
+    halves = (tail.fit(returns.iloc[first::2], **options) for first in (0, 1))
+    return matched_correlations(*(returns @ half.factor_weights for half in halves)).mean()
+
+
+def test_groups_steer_the_factors_only_where_the_returns_cannot():
+    sectors = sector_panel(n_sectors=6)
+    model = tail.fit(sectors)
+    assert (model.rotation, model.n_factors) == ("stabilised", 6)
+    assert odd_against_even(sectors) > 0.97 > odd_against_even(sectors, stabilise=False) + 0.1
+    assert tail.fit(planted_panel().returns).rotation == "independent"
+
+
+def test_real_factors_are_far_more_reliable_than_plain_ica(bucket_file):
+    returns = tail.read_returns(bucket_file).dropna(axis=1)
+    plain = odd_against_even(returns, n_factors=10, stabilise=False)
+    assert odd_against_even(returns, n_factors=10) > max(0.75, plain + 0.1)
+    model = tail.fit(returns, n_factors=10)
+    books = pd.DataFrame({"kelly": tail.kelly(model), "fat": tail.fat_tailed(model)})
+    assert tail.in_sample_summary(model, books)["excess_kurtosis"].idxmin() == "fat"
+
+
+def test_a_refit_keeps_each_factors_name_order_and_sign():
+    returns = sector_panel(1000)
+    first = tail.fit(returns.iloc[:700])
+    second = tail.fit(returns.iloc[300:].sample(frac=1, axis=1, random_state=0), previous=first)
+    assert list(second.factors) == list(first.factors)
+    assert second.factor_weights.corrwith(first.factor_weights).min() > 0.9
+    assert min(second.tracking.correlations.values()) > 0.95
+
+
+@pytest.mark.parametrize("method", ["ica", "pca"])
+def test_a_refit_flags_a_factor_that_fades_and_one_that_appears(method):
+    truth = planted_panel(1500, 60, 4)
+    values = truth.returns.to_numpy().copy()
+    values[750:] -= np.outer(truth.sources[750:, 2], truth.loadings[:, 2])
+    values[:750] -= np.outer(truth.sources[:750, 3], truth.loadings[:, 3])
+    first = tail.fit(values[:750], method=method)
+    with pytest.warns(tail.TailFactorsWarning, match="New since|Faded since"):
+        second = tail.fit(values[750:], method=method, previous=first)
+    assert second.tracking.appeared == (f"{method[:2].upper()}4",)
+    assert len(second.tracking.faded) == 1
+    assert second.tracking.faded[0] not in second.factors
+
+
+def test_the_history_of_the_factors_shows_one_appearing():
+    truth = planted_panel(1500, 60, 3)
+    returns = truth.returns.copy()
+    returns.iloc[:800] -= np.outer(truth.sources[:800, 2], truth.loadings[:, 2])
+    model = tail.fit(returns)
+    late = (
+        model.factor_returns.corrwith(pd.Series(truth.sources[:, 2], returns.index)).abs().idxmax()
+    )
+    history = tail.factor_history(model, window=400)
+    assert history.changes()["change"].drop(late).eq("lasting").all()
+    shares = history.variance_explained[late].fillna(0)
+    assert shares.iloc[-1] > 5 * shares.iloc[0]
