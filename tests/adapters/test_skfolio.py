@@ -141,6 +141,12 @@ def test_covariance_leaves_assets_out_and_is_positive_definite_when_wide(messy):
     assert 0 < np.linalg.cond(wide) < 1e6 and np.linalg.eigvalsh(wide)[0] > 0
 
 
+def test_too_many_assets_for_a_matrix(returns, monkeypatch):
+    monkeypatch.setattr("tailfactors.adapters.distribution.MOST_IN_MATRIX", 19)
+    with pytest.raises(tail.OptionError, match="FactorOptimization works without it"):
+        FactorPrior().fit(returns)
+
+
 def test_a_model_without_factors_is_still_a_prior():
     noise = np.random.default_rng(0).normal(0, 0.01, (400, 10))
     fitted = MeanRisk(prior_estimator=FactorPrior()).fit(noise)

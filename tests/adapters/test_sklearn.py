@@ -95,6 +95,15 @@ def test_each_row_is_transformed_alone_and_in_the_order_given(ragged):
     np.testing.assert_allclose(pca.transform(ragged.iloc[rows]), pca.transform(ragged)[rows])
 
 
+@pytest.mark.parametrize("step", [1, -1])
+def test_fit_transform_is_fit_then_transform(planted, ragged, step):
+    ticked = planted.returns.copy()
+    ticked.iloc[100:102, 0] = [9, -0.9]
+    for returns in (planted.returns[::step], ragged[::step], ticked[::step]):
+        pca = FactorPCA()
+        np.testing.assert_allclose(pca.fit_transform(returns), pca.transform(returns), atol=1e-12)
+
+
 def test_score_is_the_student_density_of_the_assets_seen(ragged):
     returns = ragged.assign(flat=0.0)
     pca = FactorPCA(n_factors=3).fit(returns)

@@ -7,7 +7,8 @@ import numpy as np
 from skfolio.prior import FactorModel as SkfolioFactorModel
 from skfolio.prior import ReturnDistribution
 
-from tailfactors.factors.model import FactorModel
+from tailfactors.errors import OptionError
+from tailfactors.factors.model import MOST_IN_MATRIX, FactorModel
 from tailfactors.portfolio.market import Market
 from tailfactors.risk.simulate import simulate
 from tailfactors.stats.arrays import Floats
@@ -19,8 +20,14 @@ def means_of(model: FactorModel) -> Floats:
     return np.where(model.investable, Market.of(model).means / model.periods_per_year, np.nan)
 
 
-def without_left_out(model: FactorModel, covariance: Floats) -> Floats:
-    """Blank, in place, the rows and columns of the assets that get no weight."""
+def covariance_of(model: FactorModel, parts: LowRankCovariance) -> Floats:
+    """The dense matrix that skfolio needs."""
+    if len(model.assets) > MOST_IN_MATRIX:
+        raise OptionError(
+            f"skfolio needs a covariance matrix, and one of over {MOST_IN_MATRIX:,} assets is too "
+            "large to build: FactorOptimization works without it"
+        )
+    covariance = parts.dense()
     covariance[~model.investable] = np.nan
     covariance[:, ~model.investable] = np.nan
     return covariance
@@ -32,21 +39,18 @@ def return_distribution(
     means, forecast = means_of(model), model.dynamics.covariance
     factor_root, residual_root = np.split(forecast.root, [model.n_factors])
     residual = LowRankCovariance(forecast.diagonal, residual_root)
-    covariance: Floats
     if correlated_residuals:
-        own = residual.dense()
-        covariance = factor_root.T @ factor_root
-        covariance += own
+        covariance, own = covariance_of(model, forecast), residual.dense()
     else:
         own = residual.variances()
-        covariance = LowRankCovariance(own, factor_root).dense()
+        covariance = covariance_of(model, LowRankCovariance(own, factor_root))
     if n_scenarios is None:
         scenarios = model.dynamics.scenarios()
     else:
         scenarios = simulate(model, 1, n_paths=n_scenarios, start="today", seed=seed).to_numpy()
     return ReturnDistribution(
         mu=means,
-        covariance=without_left_out(model, covariance),
+        covariance=covariance,
         # An optimiser would take the draws' chance mean for an opportunity.
         returns=scenarios + (means - scenarios.mean(axis=0)),
         factor_model=_factor_model(model, means, own) if model.n_factors else None,

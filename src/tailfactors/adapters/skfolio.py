@@ -19,7 +19,7 @@ try:
 except ImportError as error:
     raise MissingExtraError("tailfactors.adapters.skfolio", "skfolio") from error
 
-from tailfactors.adapters.distribution import means_of, return_distribution, without_left_out
+from tailfactors.adapters.distribution import covariance_of, means_of, return_distribution
 from tailfactors.adapters.intake import validated
 from tailfactors.adapters.options import IcaOptions, SpaceOptions
 from tailfactors.data.frames import ByAsset, Table, as_frame
@@ -52,7 +52,7 @@ class FactorCovariance(SpaceOptions, BaseCovariance):  # type: ignore[misc]
     def fit(self, X: Table, y: object = None) -> Self:
         self.model_ = model = self._fit_model(validated(self, X))
         # It is positive definite as it stands, so skfolio's search for the nearest one is skipped.
-        self.covariance_ = without_left_out(model, model.covariance().to_numpy(copy=True))
+        self.covariance_ = covariance_of(model, model.dynamics.covariance)
         self.location_ = means_of(model)
         return self
 

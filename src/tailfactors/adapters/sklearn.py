@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
 import numpy as np
+import pandas as pd
 
 from tailfactors.errors import DataError, MissingExtraError, notify
 
@@ -52,6 +53,18 @@ class _FactorTransformer(
 
     def fit(self, X: Table, y: object = None) -> Self:
         """Find factors in periods × assets, with NaN where an asset is not trading."""
+        self._fit(X)
+        return self
+
+    def fit_transform(self, X: Table, y: object = None) -> Floats:
+        """`fit`, then `transform`; a fit that took every row as it came has the answer already."""
+        periods, model = self._fit(X), self.model_
+        if model.observed.missing is None and model.returns.index.equals(periods):
+            return model.factor_returns.to_numpy(copy=True)
+        return self.transform(X)
+
+    def _fit(self, X: Table) -> pd.Index:
+        """Set the fitted attributes, and return the row labels as they were given."""
         frame = validated(self, X, ensure_min_samples=FEWEST_PERIODS, ensure_min_features=2)
         returns = as_numbers(frame, self.kind)
         model = self._fit_model(returns, method=self._method)
@@ -64,7 +77,7 @@ class _FactorTransformer(
         self.mean_ = model.means.to_numpy()
         self.explained_variance_ratio_ = model.variance_explained.to_numpy()
         self.n_components_ = self._n_features_out = model.n_factors
-        return self
+        return frame.index
 
     def transform(self, X: Table) -> Floats:
         """Each period's factor returns, from that period alone.
