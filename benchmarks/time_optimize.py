@@ -1,7 +1,7 @@
 """Constrained portfolios against skfolio, cvxpy, Riskfolio-Lib and yand-mvsk, and at 5,000 assets.
 
-Both sides start from the same table of returns. Each peer runs with every solver that it offers
-for the problem, and the fastest that reaches our objective value counts.
+Both sides start from the same table of returns. Of a peer's solvers and settings, the fastest that
+reaches our objective value counts.
 """
 
 import resource
@@ -109,18 +109,16 @@ def against_riskfolio(returns: pd.DataFrame) -> None:
 
     few = returns.iloc[:, :50]
 
-    def theirs(solver: str) -> np.ndarray:
-        portfolio = riskfolio.Portfolio(returns=few, upperlng=CAP)
-        portfolio.solvers = [solver]
+    def theirs() -> np.ndarray:
+        # In fractions SCS stops at twice the optimum, and Clarabel takes over 90 s.
+        portfolio = riskfolio.Portfolio(returns=100 * few, upperlng=CAP)
+        portfolio.solvers = ["SCS"]
         portfolio.assets_stats(method_mu="hist", method_cov="hist", method_kurt="hist")
         return portfolio.optimization(rm="KT", obj="MinRisk").to_numpy()[:, 0]
 
     ours = partial(tail.optimize, few, tail.MinFourthMoment(), CAPPED)
-    peers = {f"Riskfolio-Lib, {solver}": partial(theirs, solver) for solver in SOLVERS}
+    peers = {"Riskfolio-Lib, SCS": theirs}
     compare("Minimum fourth moment", few, ours, peers, fourth_moment, 500, repeats=0)
-
-
-SOLVERS = ("CLARABEL", "SCS")
 
 
 def against_yand(returns: pd.DataFrame) -> None:

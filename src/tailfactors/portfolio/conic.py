@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import starmap
 from typing import Any, Literal
 
 import numpy as np
 from scipy import sparse
 
 from tailfactors.errors import SolverError
-from tailfactors.stats.arrays import Floats
+from tailfactors.stats.arrays import Floats, Integers
 
 Cone = Literal["zero", "positive", "norm"]
 Outcome = Literal["solved", "infeasible", "unbounded"]
@@ -53,6 +54,7 @@ class Program:
         return slice(len(self.costs) - len(costs), len(self.costs))
 
     def add_square(self, variables: slice, matrix: Any) -> None:
+        """`matrix` is the upper triangle of a symmetric one."""
         self.squares.append((variables.start, variables.start, matrix))
 
     def require(self, cone: Cone, constant: Floats, terms: Sequence[Term]) -> slice:
@@ -71,9 +73,10 @@ class Program:
         import clarabel
 
         size = len(self.costs)
-        rows = -_assembled(self.entries, (len(self.constants), size))
-        squares = _assembled([*self.squares, (0, 0, _panels(rows))], (size, size))
-        squares = sparse.triu(2 * squares, format="csc")
+        rows = _assembled(self.entries, (len(self.constants), size), -1)
+        is_large = rows.nnz + sum(matrix.size for _, _, matrix in self.squares) > _MANY_ENTRIES
+        panels = [(0, 0, _panels(rows))] if is_large else []
+        squares = _assembled(self.squares + panels, (size, size), 2)
         kinds = {
             "zero": clarabel.ZeroConeT,
             "positive": clarabel.NonnegativeConeT,
@@ -82,7 +85,7 @@ class Program:
         settings = clarabel.DefaultSettings()
         settings.verbose = False
         settings.max_threads = 1
-        settings.direct_solve_method = "faer" if rows.nnz + squares.nnz > _MANY_ENTRIES else "qdldl"
+        settings.direct_solve_method = "faer" if is_large else "qdldl"
         cones = [kinds[cone](count) for cone, count in self.cones]
         is_curved = any(cone == "norm" for cone, _ in self.cones)
         for tolerance in _TOLERANCES[is_curved:]:
@@ -114,14 +117,19 @@ def _panels(rows: Any) -> Any:
     return sparse.coo_array((np.zeros(len(places[0])), places), (rows.shape[1],) * 2)
 
 
-def _assembled(blocks: list[tuple[int, int, Any]], shape: tuple[int, int]) -> Any:
-    parts = [(row, column, sparse.coo_array(matrix)) for row, column, matrix in blocks]
-    if not parts:
+def _assembled(blocks: list[tuple[int, int, Any]], shape: tuple[int, int], factor: float) -> Any:
+    if not blocks:
         return sparse.csc_array(shape)
-    values = np.concatenate([part.data for _, _, part in parts])
-    rows = np.concatenate([part.row + row for row, _, part in parts])
-    columns = np.concatenate([part.col + column for _, column, part in parts])
-    return sparse.csc_array((values, (rows, columns)), shape)
+    rows, columns, values = map(np.concatenate, zip(*starmap(_triplets, blocks), strict=True))
+    return sparse.csc_array((factor * values, (rows, columns)), shape)
+
+
+def _triplets(top: int, left: int, matrix: Any) -> tuple[Integers, Integers, Floats]:
+    if sparse.issparse(matrix):
+        matrix = matrix.tocoo()
+        return matrix.row + top, matrix.col + left, matrix.data
+    rows, columns = np.nonzero(matrix)
+    return rows + top, columns + left, matrix[rows, columns]
 
 
 def identity(size: int, factor: float = 1.0) -> Any:

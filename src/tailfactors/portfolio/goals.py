@@ -5,6 +5,7 @@ from typing import Protocol
 
 import numpy as np
 from numpy.polynomial.polynomial import polyder, polyval
+from scipy.linalg.blas import dger
 
 from tailfactors.portfolio.quadratic import Quadratic
 from tailfactors.stats.arrays import Floats
@@ -80,7 +81,7 @@ class RootFourthMoment:
         root = (
             self.scenarios * (path * np.sqrt(3 * self.scale / length / len(path) ** 0.5))[:, None]
         )
-        root -= np.outer((1 - 3**-0.5) * unit, unit @ root)
+        root = dger(3**-0.5 - 1, unit, unit @ root, a=root, overwrite_a=True)
         return Direct(np.zeros_like(weights), Quadratic.of(root))
 
 

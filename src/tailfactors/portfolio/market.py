@@ -129,7 +129,8 @@ class Market:
             periods = self.source.dynamics.scenarios()
         else:
             periods = self.history
-        return periods - periods.mean(axis=0)
+        # A working set takes whole columns.
+        return np.subtract(periods, periods.mean(axis=0), order="F")
 
     @cached_property
     def means(self) -> Floats:

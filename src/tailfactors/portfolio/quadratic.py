@@ -40,6 +40,8 @@ class Quadratic:
 
     def times(self, weights: Floats) -> Floats:
         """The matrix times the weights: half the gradient."""
+        if not weights.any():
+            return np.zeros_like(weights)
         own = self.diagonal * self.remainder(weights)
         return own - (own @ self.portfolios) @ self.exposures + (self.root @ weights) @ self.root
 

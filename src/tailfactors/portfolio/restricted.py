@@ -125,7 +125,7 @@ class Restricted:
 
     def _add_form(self, form: Quadratic) -> None:
         if self._is_dense(form):
-            self.program.add_square(self.weights, self.scale * form.block(self.assets))
+            self.program.add_square(self.weights, np.triu(self.scale * form.block(self.assets)))
             return
         constant, terms = self._root_rows(form.scaled(self.scale), np.zeros_like(self.fixed))
         values = self.program.variables(np.zeros(len(constant)))

@@ -66,7 +66,11 @@ def minimise(goal: Goal, region: Region, guess: Floats) -> Floats:
         if step.outcome == "infeasible":
             if not (outside & ((step.gains > 0) | bool(region.ellipsoids))).any():
                 raise NoPortfolioError
-            working |= _best(appeal if region.ellipsoids else step.gains, outside, room)
+            # The proof says nothing of the ellipsoids. Calm assets and a benchmark's may meet them.
+            hints = [appeal, *(np.abs(each.centre) for each in region.ellipsoids)]
+            hints = hints if region.ellipsoids else [step.gains]
+            for hint in hints:
+                working |= _best(hint, movable & ~working, room // len(hints))
             continue
 
         is_settled = local is goal
