@@ -30,12 +30,13 @@ def on_real_panels() -> None:
             tail.fit(returns.sample(frac=1, axis=1, random_state=seed), n_factors=10, seed=seed)
             for seed in range(1, 11)
         )
+        matches = [matched_correlations(one.factor_returns, model.factor_returns) for one in seeds]
         books = pd.DataFrame({"kelly": tail.kelly(model), "fat-tailed": tail.fat_tailed(model)})
         ours, zero_filled = recovery_errors(complete, 10, "volatility")
         columns[name] = {
             "Factors chosen": str(tail.fit(returns).n_factors),
             "Largest share of one asset": model.summary()["largest_asset_share"].max(),
-            "Worst match over ten seeds": f"{min(matched_correlations(other.factor_returns, model.factor_returns).min() for other in seeds):.4f}",
+            "Worst match over ten seeds": f"{np.min(matches):.4f}",
             "Odd against even days": odd_against_even(complete),
             "The same, plain ICA": odd_against_even(complete, stabilise=False),
             "The same, PCA": odd_against_even(complete, method="pca"),

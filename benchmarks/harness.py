@@ -61,11 +61,11 @@ def show(work: str, peer: str, times: tuple[float, float], target: float | None 
     ours, theirs = times
     ratio = theirs / ours
     verdict = "" if target is None else f"{target:.3g}×, {'met' if ratio >= target else 'missed'}"
-    cells = (work, _duration(ours), peer, _duration(theirs), f"{ratio:,.2f}×", verdict)
+    cells = (work, duration(ours), peer, duration(theirs), f"{ratio:,.2f}×", verdict)
     print("| " + " | ".join(cells) + " |", flush=True)
 
 
-def _duration(elapsed: float) -> str:
+def duration(elapsed: float) -> str:
     return f"{elapsed * 1e3:.3g} ms" if elapsed < 1 else f"{elapsed:.3g} s"
 
 

@@ -17,7 +17,7 @@ RETURNS = planted_panel(400, 10).returns.rename(columns=AWKWARD)
 
 @pytest.fixture
 def command(tmp_path, monkeypatch, capsys):
-    """Run a command line in a folder with prices and holdings; give its status, output and notes."""
+    """Run a command beside prices and holdings; give its status, output and notes."""
     monkeypatch.chdir(tmp_path)
     prices_of(RETURNS).to_csv("prices.csv")
     prices_of(RETURNS).iloc[:-10].to_csv("earlier.csv")
@@ -63,7 +63,10 @@ def test_a_mandate_from_flags_or_a_file_and_its_trades(command):
 def test_a_morning_risk_run_on_a_saved_model(command):
     assert command("fit earlier.csv -o model.npz --reliability")[0] == 0
     model = tail.fit(RETURNS.iloc[:-10]).update(RETURNS.iloc[-10:])
-    line = "risk model.npz prices.csv --holdings held.csv --shock IC1=-4 --shock NA=-0.1 --replay 2015-03-02..2015-03-06"
+    line = (
+        "risk model.npz prices.csv --holdings held.csv --shock IC1=-4 --shock NA=-0.1 --replay "
+        "2015-03-02..2015-03-06"
+    )
     figures = json.loads(command(f"{line} --json --backtest 370")[1])
     assert figures["as_of"] == f"{RETURNS.index[-1]:%F}"
     assert figures["es"] == pytest.approx(tail.forecast_risk(model, HELD).es, rel=1e-4)
@@ -87,7 +90,10 @@ def test_simulate_writes_the_librarys_paths(command, name):
 
 
 def test_backtest(command):
-    line = "backtest prices.csv --window 250 --every 1Q --long-only --objective min-variance --cost-bps 10"
+    line = (
+        "backtest prices.csv --window 250 --every 1Q --long-only --objective min-variance "
+        "--cost-bps 10"
+    )
     figures = json.loads(command(f"{line} --json -o backtest.html")[1])
     expected = tail.walk_forward(
         RETURNS, tail.Mandate(tail.MinVariance(), [tail.LongOnly()]), 250, "1Q", 10

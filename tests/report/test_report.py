@@ -110,7 +110,8 @@ PROBE = """<script>document.title = JSON.stringify({
   heights: [...document.querySelectorAll("figure svg")].map(s => s.getBoundingClientRect().height),
   clipped: [...document.querySelectorAll("svg text")].filter(text => {
     const box = text.getBoundingClientRect(), frame = text.closest("svg").getBoundingClientRect();
-    return box.left < frame.left - 2 || box.right > frame.right + 2 || box.bottom > frame.bottom + 2;
+    return box.left < frame.left - 2 || box.right > frame.right + 2
+      || box.bottom > frame.bottom + 2;
   }).map(text => text.textContent),
 })</script>"""
 

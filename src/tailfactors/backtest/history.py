@@ -141,7 +141,8 @@ def _parse(index: pd.Index, name: str, span: str) -> tuple[int, str]:
     found = re.fullmatch(r"([1-9]\d{0,2})?([WMQY])E?", _WORDS.get(span.lower(), span).upper())
     if not found:
         raise OptionError(
-            f'{name} must be a number of periods, or a length such as "3Y", "1M" or "2W", not {span!r}'
+            f'{name} must be a number of periods, or a length such as "3Y", "1M" or "2W", '
+            f"not {span!r}"
         )
     if not isinstance(index, pd.DatetimeIndex):
         raise OptionError(f"{name}={span!r} needs returns with dates: give a number of periods")

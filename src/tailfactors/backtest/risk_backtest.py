@@ -25,7 +25,7 @@ _SCENARIOS = 10_000
 
 @dataclass(frozen=True, eq=False, repr=False)
 class RiskBacktest:
-    """Periods × books. A row is dated by the first period of its horizon; horizons do not overlap."""
+    """Periods × books. Horizons do not overlap, and each is dated by its first period."""
 
     returns: pd.DataFrame
     var: pd.DataFrame

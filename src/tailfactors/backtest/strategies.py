@@ -83,7 +83,7 @@ def strategy(
         volatility, sizing: a closed form's annual target, met by "long-run" or "forecast" risk.
         track: each refit follows on from the last, and a closed form keeps `carry` of its last
             weights. That averages out noise, and trades less. False refits independently.
-        constraints: for the three minimum-variance strategies, which are otherwise only fully invested.
+        constraints: for the three minimum-variance strategies, beyond being fully invested.
     """
     constraints = tuple(constraints)
     if not isinstance(rule, Mandate):
@@ -197,7 +197,8 @@ def as_strategy(given: Any, risk_free: float) -> Strategy:
         return Strategy(type(given).__name__, lambda _: lambda past: _by_estimator(given, past))
     if not callable(given):
         raise OptionError(
-            f"a strategy is a function from past returns to weights, or one of {', '.join(STRATEGIES)}"
+            "a strategy is a function from past returns to weights, or one of "
+            f"{', '.join(STRATEGIES)}"
         )
     needs_holdings = "holdings" in inspect.signature(given).parameters
     name = getattr(given, "__name__", "strategy").replace("<lambda>", "strategy")

@@ -163,7 +163,8 @@ def _settle(
     ]
     if refused:
         notify(
-            f"Weights on assets that were not available stayed in cash: {listing(dict.fromkeys(asset for _, asset in refused))}."
+            "Weights on assets that were not available stayed in cash: "
+            f"{listing(dict.fromkeys(asset for _, asset in refused))}."
         )
     events.sort(key=lambda event: event[0])
 

@@ -137,7 +137,10 @@ def backtest(
     if output and output.suffix.lower() == ".html":
         from tailfactors.report.backtest_section import backtest_report
 
-        method = f"Rebalanced every {every} on {'at least ' * expanding}a window of {window}, at {cost_bps:g} basis points a trade."
+        method = (
+            f"Rebalanced every {every} on {'at least ' * expanding}a window of {window}, at "
+            f"{cost_bps:g} basis points a trade."
+        )
         backtest_report(results, method, panel.summary).save(output)
         say(f"Wrote {output}")
         output = None

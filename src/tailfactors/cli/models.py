@@ -1,4 +1,4 @@
-"""A model from the files on the command line: fitted to prices, or loaded and brought up to date."""
+"""A model from the command's files: fitted to prices, or loaded and brought up to date."""
 
 from dataclasses import replace
 from pathlib import Path

@@ -75,8 +75,9 @@ def risk(
         **summary.iloc[0],
     }
     data |= {"by_factor": forecast.by_factor, "by_asset": forecast.by_asset}
+    span = counted(horizon, period_name(model.periods_per_year))
     shown = {
-        f"Risk at {100 * level:g}% over {counted(horizon, period_name(model.periods_per_year))}, as a share of capital": summary,
+        f"Risk at {100 * level:g}% over {span}, as a share of capital": summary,
         "Largest parts, by factor": _largest(forecast.by_factor),
         "Largest parts, by asset": _largest(forecast.by_asset),
     }

@@ -50,7 +50,8 @@ def read_archive(path: str | Path) -> tuple[dict[str, Any], Arrays]:
         size = Path(path).stat().st_size
         if size > LARGEST_FILE:
             raise ModelFileError(
-                f"{path} is over {LARGEST_FILE >> 30} GiB, too large for a model file: check the name"
+                f"{path} is over {LARGEST_FILE >> 30} GiB, too large for a model file: check the "
+                "name"
             )
         with zipfile.ZipFile(path) as archive:
             manifest = _manifest(archive, path)

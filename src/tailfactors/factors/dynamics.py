@@ -146,7 +146,7 @@ def fit_dynamics(
     *,
     recent: bool,
 ) -> Dynamics:
-    """`loadings` and `volatilities` are the model's long-run ones; `recent` brings loadings up to date."""
+    """`loadings` and `volatilities` are long-run ones; `recent` brings the loadings up to date."""
     with threads_for():
         n_factors = factor_returns.shape[1]
         moves = volatilities > 1e-6 * np.abs(panel.means) + 1e-300

@@ -55,7 +55,7 @@ def fit(
         scaling: "volatility" finds the factors in returns that are divided by their trailing
             volatility and clipped. "none" uses the returns as they are, as the papers do.
         stabilise: let the way that assets group together steer the independent components. By
-            default it does, where the returns alone leave them poorly determined. False is plain ICA.
+            default it does, where the returns alone leave them in doubt. False is plain ICA.
         contrast: ICA's measure of distance from the normal distribution.
         scheme: find the independent components together, or one at a time.
         n_starts: how many starts ICA climbs from: by default 48, or 8 if stabilised.

@@ -20,7 +20,7 @@ _ORDINARY_CORRELATION = 0.5
 @dataclass(frozen=True)
 class Flattery:
     ratio: float
-    """Realised over predicted variance of minimum variance, on periods that it was not fitted to."""
+    """Realised over predicted variance of minimum variance, on periods held out of its fit."""
     benchmarks: Floats
     """Assets × 2: the minimum-variance book and the equal-weight one."""
 

@@ -112,8 +112,8 @@ class FactorModel:
             )
         if self.rotation == "arbitrary":
             notices.append(
-                "The factors cannot be told from Gaussian, so their rotation is arbitrary: only the "
-                "space that they span has meaning, and the fat-tailed portfolio is Kelly's."
+                "The factors cannot be told from Gaussian, so their rotation is arbitrary: only "
+                "the space that they span has meaning, and the fat-tailed portfolio is Kelly's."
             )
         if (ending := self.convergence) and not ending.converged:
             notices.append(
@@ -248,8 +248,12 @@ class FactorModel:
         values = around.to_numpy()[rows]
         ignored = np.zeros(values.shape, bool) if flagged is None else flagged[rows]
         panel = Gappy.from_nan(values, ignored)
-        earned = portfolio_returns(panel, self.factor_weights.to_numpy(), *self._gap_model)
-        return Stretch(replace(panel, values=self.simple(panel.values)), earned, ignored, notices)
+        profits = replace(panel, values=self.simple(panel.values))
+        return Stretch(profits, self._factors_in(panel), ignored, notices)
+
+    def _factors_in(self, panel: Gappy) -> Floats:
+        """What the factors earned in these rows of returns on the model's assets."""
+        return portfolio_returns(panel, self.factor_weights.to_numpy(), *self._gap_model)
 
     @cached_property
     def _gap_model(self) -> tuple[Floats, Floats]:

@@ -135,7 +135,7 @@ def _times(stack: Floats, matrix: Floats) -> Floats:
 def _leading(inputs: _Inputs, shares: Floats) -> Floats:
     """Each resample's leading directions, by shifted subspace iteration from the original's."""
     basis: Floats = np.broadcast_to(inputs.directions, (len(shares), *inputs.directions.shape))
-    paths = (inputs.directions @ inputs.scores.T)[None]
+    paths: Floats = (inputs.directions @ inputs.scores.T)[None]
     for step in range(_STEPS + 1):
         weighted = paths * shares
         strengths, axes = np.linalg.eigh(weighted @ paths.mT)

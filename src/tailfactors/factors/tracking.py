@@ -12,7 +12,8 @@ from tailfactors.stats.moments import standardise
 
 # Below this correlation, a factor is no longer the one that it replaces.
 SAME_FACTOR = 0.6
-# A faded factor's portfolio earns scraps of the others, so the holdings must resemble each other too.
+# A faded factor's portfolio earns scraps of the others, so the holdings must resemble each other
+# too.
 _SAME_HOLDINGS = 0.4
 
 

@@ -55,7 +55,8 @@ def later_rows(
         )
     if len(absent):
         notify(
-            f"No new returns for {counted(len(absent), 'asset')}, taken as not trading: {listing(absent)}."
+            f"No new returns for {counted(len(absent), 'asset')}, taken as not trading: "
+            f"{listing(absent)}."
         )
     if len(unknown):
         notify(f"Not in the model, and ignored until it is refitted: {listing(unknown)}.")
@@ -72,8 +73,8 @@ def _following(dates: pd.DatetimeIndex, rows: pd.DataFrame, skip_known: bool) ->
         raise DataError("the new returns come at another frequency than the model's: resample them")
     if rows.index[0] <= dates[-1] and not skip_known:
         raise DataError(
-            f"the new returns start on {period_label(rows.index[0])}, but the model already runs to "
-            f"{last}: pass only later rows, or skip_known=True"
+            f"the new returns start on {period_label(rows.index[0])}, but the model already runs "
+            f"to {last}: pass only later rows, or skip_known=True"
         )
     rows = rows.loc[rows.index > dates[-1]]
     if rows.empty:

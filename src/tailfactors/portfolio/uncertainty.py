@@ -17,7 +17,7 @@ def weight_intervals(
     *,
     risk_free: float = 0.0,
 ) -> pd.DataFrame:
-    """Each asset's weight, its bootstrap interval, and the share of resamples with the same sign."""
+    """Each asset's weight, its bootstrap interval, and how often its sign comes back."""
     require_choice("portfolio", portfolio, RULES)
     model, refits = reliability.model, reliability.refits
     weights = CLOSED_FORMS[portfolio](model, volatility, risk_free=risk_free)
@@ -32,7 +32,8 @@ def weight_intervals(
         size = volatility / (np.std(drawn @ exposures) * np.sqrt(model.periods_per_year))
         resampled[resample, model.investable] = size * exposures @ factor_weights
     low, high = percentile_interval(resampled, reliability.confidence)
-    # Resamples of a noisy portfolio crowd toward zero, and can all fall short of its largest weights.
+    # Resamples of a noisy portfolio crowd toward zero, and can all fall short of its largest
+    # weights.
     low, high = np.minimum(low, weights.to_numpy()), np.maximum(high, weights.to_numpy())
     same_sign = np.mean(np.sign(resampled) == np.sign(weights.to_numpy()), axis=0)
     columns = {

@@ -36,7 +36,8 @@ def backtest_section(results: Mapping[str, WalkForward], method: str) -> Section
             "out_of_sample",
             table[BACKTEST_COLUMNS],
             f"After costs and over cash. ES is the average loss on the worst 2.5% of "
-            f"{period_name(first.periods_per_year)}s. Turnover is bought plus sold a year, in multiples of capital.",
+            f"{period_name(first.periods_per_year)}s. Turnover is bought plus sold a year, in "
+            "multiples of capital.",
         ),
         Chart(
             "out_of_sample_growth",
@@ -47,20 +48,22 @@ def backtest_section(results: Mapping[str, WalkForward], method: str) -> Section
     ]
     findings = [_performance(name, table.loc[name], len(earned) / first.periods_per_year, table)]
     if len(runs) > 1 and len(earned) >= _FEWEST_TO_COMPARE:
-        gaps = _gaps(runs, name)
+        leads = _leads(runs, name)
         blocks.append(
             Grid(
                 "out_of_sample_differences",
-                gaps.map(_in_words).astype(object),
-                f"{name} less each other strategy, with 95% block-bootstrap intervals. * The interval excludes zero; other differences could be luck.",
+                _in_words(leads),
+                f"{name} less each other strategy, with 95% block-bootstrap intervals. * The "
+                "interval excludes zero; other differences could be luck.",
             )
         )
-        findings.append(_verdict(name, gaps.iloc[0], table))
+        findings.append(_verdict(name, list(runs)[1], leads, table))
     blocks.append(
         Chart("predicted_risk", risk_figures.predicted_against_realised(first.risk, name))
     )
     failures = [
-        f"{label}: {counted(len(run.failures), 'rebalance')} failed, and the holdings were kept. The first was on {period_label(run.failures.index[0])}: {run.failures.iloc[0]}"
+        f"{label}: {counted(len(run.failures), 'rebalance')} failed, and the holdings were kept. "
+        f"The first was on {period_label(run.failures.index[0])}: {run.failures.iloc[0]}"
         for label, run in runs.items()
         if len(run.failures)
     ]
@@ -79,27 +82,20 @@ def backtest_report(results: Mapping[str, WalkForward], method: str, subtitle: s
     return Report("Walk-forward backtest", subtitle, [backtest_section(results, method)])
 
 
-def _gaps(runs: Mapping[str, WalkForward], name: str) -> pd.DataFrame:
-    """Others × measures: the measure, then the strategy's lead, low and high, and if that is clear."""
+def _leads(runs: Mapping[str, WalkForward], name: str) -> pd.DataFrame:
+    """`compare`, turned round: the named strategy less each of the others."""
     table = compare(runs, name)
-    cells: dict[str, dict[str, tuple[str, float, float, float, bool]]] = {}
-    for (other, measure), gap in table.iterrows():
-        cells.setdefault(measure, {})[other] = (
-            measure,
-            -gap["difference"],
-            -gap["high"],
-            -gap["low"],
-            gap["clear"],
+    return table.assign(difference=-table["difference"], low=-table["high"], high=-table["low"])
+
+
+def _in_words(leads: pd.DataFrame) -> pd.DataFrame:
+    rows: dict[str, dict[str, str]] = {}
+    for (other, measure), lead in leads.iterrows():
+        figures = lead[["difference", "low", "high"]].map(f"{{:z{COLUMNS[measure][1]}}}".format)
+        rows.setdefault(other, {})[measure] = (
+            "{} ({} to {})".format(*figures) + " *" * lead["clear"]
         )
-    return pd.DataFrame(
-        {measure: pd.Series(column) for measure, column in cells.items()}
-    ).rename_axis("against")
-
-
-def _in_words(gap: tuple[str, float, float, float, bool]) -> str:
-    measure, *figures, is_clear = gap
-    lead, low, high = (format(figure, "z" + COLUMNS[measure][1]) for figure in figures)
-    return f"{lead} ({low} to {high})" + " *" * bool(is_clear)
+    return pd.DataFrame.from_dict(rows, orient="index", dtype=object).rename_axis("against")
 
 
 def _performance(name: str, ours: pd.Series, years: float, table: pd.DataFrame) -> Finding:
@@ -111,8 +107,9 @@ def _performance(name: str, ours: pd.Series, years: float, table: pd.DataFrame) 
     return Finding(
         f"Without hindsight and after costs, {_as_subject(name)} "
         f"{'earned' if ours['mean'] >= 0 else 'lost'} {abs(ours['mean']):.1%} a year over cash.",
-        f"Its Sharpe ratio was {ours['sharpe_ratio']:z.2f} ± {margin:.2f} over {years:.1f} years, {luck}. "
-        f"Volatility was {ours['volatility']:.1%} against {ours['predicted_volatility']:.1%} predicted."
+        f"Its Sharpe ratio was {ours['sharpe_ratio']:z.2f} ± {margin:.2f} over {years:.1f} years, "
+        f"{luck}. Volatility was {ours['volatility']:.1%} against "
+        f"{ours['predicted_volatility']:.1%} predicted."
         + (
             f" {best} had the highest Sharpe ratio, {table.loc[best, 'sharpe_ratio']:.2f}."
             if best != name
@@ -121,16 +118,15 @@ def _performance(name: str, ours: pd.Series, years: float, table: pd.DataFrame) 
     )
 
 
-def _verdict(name: str, gaps: pd.Series, table: pd.DataFrame) -> Finding:
-    ours, theirs = table.loc[name], table.loc[gaps.name]
-    clear = {gap[1] < 0 for gap in gaps[["es", "excess_kurtosis"]] if gap[4]}
-    outcome = {
-        frozenset([True]): "clearly less tail risk than",
-        frozenset([False]): "clearly more tail risk than",
-    }
-    relation = outcome.get(frozenset(clear), "no clear difference in tail risk from")
+def _verdict(name: str, other: str, leads: pd.DataFrame, table: pd.DataFrame) -> Finding:
+    ours, theirs = table.loc[name], table.loc[other]
+    tails = leads.xs(other, level="strategy").loc[["es", "excess_kurtosis"]]
+    is_less, is_more = (tails["high"] < 0).any(), (tails["low"] > 0).any()
+    relation = "no clear difference in tail risk from"
+    if is_less != is_more:
+        relation = f"clearly {'less' if is_less else 'more'} tail risk than"
     return Finding(
-        f"It showed {relation} {_as_subject(str(gaps.name))}.",
+        f"It showed {relation} {_as_subject(other)}.",
         f"Expected shortfall was {ours['es']:.2%} against {theirs['es']:.2%}, and excess kurtosis "
         f"{ours['excess_kurtosis']:.2f} against {theirs['excess_kurtosis']:.2f}.",
     )

@@ -39,7 +39,8 @@ class Evidence:
             []
             if self.is_possible or not wanted
             else [
-                "There is too little history for an out-of-sample test, so every result is in sample."
+                "There is too little history for an out-of-sample test, so every result is in "
+                "sample."
             ]
         )
         self.is_possible &= wanted
@@ -88,9 +89,10 @@ class Evidence:
         period = period_name(self.model.periods_per_year)
         yield backtest_section(
             results,
-            f"Every {counted(every, period)}, each strategy was rebuilt from the previous {counted(self.window, period)}, and paid "
-            f"{cost_bps:g} basis points on what it traded. The factor portfolios move halfway to their new weights each time, and aim at "
-            f"{volatility:.0%} volatility; the others are fully invested.",
+            f"Every {counted(every, period)}, each strategy was rebuilt from the previous "
+            f"{counted(self.window, period)}, and paid {cost_bps:g} basis points on what it "
+            "traded. The factor portfolios move halfway to their new weights each time, and aim "
+            f"at {volatility:.0%} volatility; the others are fully invested.",
         )
 
     def coverage(self, book: pd.Series, name: str) -> Iterator[Section]:

@@ -85,8 +85,8 @@ def _factor_card(model: FactorModel, name: str, moments: pd.Series) -> Card:
         f"{name}: long {moments['long'] or 'nothing'}; short {moments['short'] or 'nothing'}",
         [
             f"Sharpe ratio {moments['sharpe_ratio']:z.2f}, skewness {moments['skewness']:z.1f}, "
-            f"excess kurtosis {moments['excess_kurtosis']:.1f}. Largest moves: {moments['largest_periods']}."
-            + _resemblance(moments),
+            f"excess kurtosis {moments['excess_kurtosis']:.1f}. Largest moves: "
+            f"{moments['largest_periods']}." + _resemblance(moments),
             Chart(name, figure),
             Grid(
                 f"{name}_holdings",

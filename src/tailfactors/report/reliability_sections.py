@@ -13,10 +13,12 @@ from tailfactors.report.page import IN_SAMPLE, Block, Chart, Finding, Grid, Sect
 
 _LINES = 6
 _ROTATIONS = {
-    "stabilised": "The returns alone leave the factors poorly determined, so they were also steered "
-    "toward groups of assets that move together.",
+    "stabilised": "The returns alone leave the factors poorly determined, so they were also "
+    "steered toward groups of assets that move together.",
     "independent": "The factors were told apart by the returns alone, as in plain ICA.",
-    "arbitrary": "Every rotation of them therefore fits equally, and no single factor has a meaning.",
+    "arbitrary": (
+        "Every rotation of them therefore fits equally, and no single factor has a meaning."
+    ),
 }
 
 
@@ -26,8 +28,9 @@ def count_section(model: FactorModel) -> Section:
         model.n_factors == MOST_CHOSEN
     )
     blocks: list[Block] = [
-        "Even unrelated assets show some common movement by chance. A direction is kept as a factor "
-        f"only if it clearly exceeds the most that chance produces: {model.n_factors} did.{cap}",
+        "Even unrelated assets show some common movement by chance. A direction is kept as a "
+        f"factor only if it clearly exceeds the most that chance produces: {model.n_factors} "
+        f"did.{cap}",
         Chart("noise_edge", reliability_figures.against_noise(model.selection.table())),
     ]
     none = Finding(
@@ -66,13 +69,14 @@ def reliability_section(trust: Reliability, intervals: pd.DataFrame) -> Section:
         Grid(
             "reliability",
             shown,
-            f"Brackets are {trust.confidence:.0%} intervals. * The tail is too heavy for kurtosis to be "
-            "estimated (a tail index of 4 or less), so trust the tail ratio: the range from 1% to 99% "
-            "against a normal distribution with the same quartiles.",
+            f"Brackets are {trust.confidence:.0%} intervals. * The tail is too heavy for kurtosis "
+            "to be estimated (a tail index of 4 or less), so trust the tail ratio: the range "
+            "from 1% to 99% against a normal distribution with the same quartiles.",
             default=".2f",
         ),
         f"The factors {verdict} Gaussian. {_ROTATIONS.get(model.rotation, '')} The sizes of their "
-        f"moves correlate {trust.mean_dependence:z.2f} on average, where independence would give 0.",
+        f"moves correlate {trust.mean_dependence:z.2f} on average, where independence would give "
+        "0.",
         Grid(
             "weight_intervals",
             held.loc[held["weight"].abs().nlargest(12).index],
@@ -82,14 +86,16 @@ def reliability_section(trust: Reliability, intervals: pd.DataFrame) -> Section:
     ]
     counts = table["verdict"].value_counts()
     finding = Finding(
-        f"The resamples confirm {counts.get('firm', 0)} of the {counted(len(table), 'factor')} firmly, and "
-        f"an average return other than zero for {len(earning) or 'none'}.",
+        f"The resamples confirm {counts.get('firm', 0)} of the {counted(len(table), 'factor')} "
+        f"firmly, and an average return other than zero for {len(earning) or 'none'}.",
         (
-            f"Weak, so not to be relied on alone: {listing(table.index[table['verdict'] == 'weak'])}. "
+            "Weak, so not to be relied on alone: "
+            f"{listing(table.index[table['verdict'] == 'weak'])}. "
             if "weak" in counts
             else ""
         )
-        + f"Of the fat-tailed portfolio's positions, {sure.mean():.0%} are clearly long or clearly short.",
+        + f"Of the fat-tailed portfolio's positions, {sure.mean():.0%} are clearly long or "
+        "clearly short.",
     )
     return Section("How reliable the factors are", blocks, [finding], IN_SAMPLE)
 
@@ -125,7 +131,8 @@ def change_section(model: FactorModel) -> Section:
         Chart(
             "factor_history",
             figure,
-            "The largest factors, by the end of each window. A break in a line is a window in which that factor was not found.",
+            "The largest factors, by the end of each window. A break in a line is a window in "
+            "which that factor was not found.",
         ),
     ]
     return Section("How the factors change", blocks, badge=IN_SAMPLE)

@@ -30,13 +30,15 @@ def risk_section(model: FactorModel, book: pd.Series, name: str) -> Section:
     main = forecasts[0]
     by_factor, by_asset = main.by_factor["es"], main.by_asset["es"]
     blocks: list[Block] = [
-        f"The risk of {name} after {period_label(model.returns.index[-1])}, at today's volatility and with the "
-        "fat tails and joint crashes of its history. VaR is the loss that is exceeded only as often as the "
-        "level allows; expected shortfall (ES) is the average loss when it is.",
+        f"The risk of {name} after {period_label(model.returns.index[-1])}, at today's volatility "
+        "and with the fat tails and joint crashes of its history. VaR is the loss that is "
+        "exceeded only as often as the level allows; expected shortfall (ES) is the average loss "
+        "when it is.",
         Grid(
             "risk",
             table[["volatility", "var", "normal_var", "es", "skewness", "excess_kurtosis"]],
-            "Losses as a share of capital. Normal VaR is what a normal distribution with the same volatility would give.",
+            "Losses as a share of capital. Normal VaR is what a normal distribution with the "
+            "same volatility would give.",
             formats={"volatility": ".2%"},
         ),
         Chart(
@@ -66,15 +68,19 @@ def risk_section(model: FactorModel, book: pd.Series, name: str) -> Section:
     blocks.append(Card("Stress tests", stresses))
     if main.allowance > 1.01:
         blocks.append(
-            f"This book is close to the model's own minimum variance, where models flatter themselves, so its risk was raised by {main.allowance - 1:.0%}."
+            "This book is close to the model's own minimum variance, where models flatter "
+            f"themselves, so its risk was raised by {main.allowance - 1:.0%}."
         )
     total = main.es or np.nan
     source = by_factor.idxmax()
     finding = Finding(
-        f"On one {period} in 100, expect {name} to lose over {main.var:.1%}; the average such loss is {main.es:.1%}.",
-        f"Volatility is now {main.volatility * model.periods_per_year**0.5:.1%} a year. The largest source of that tail risk is "
-        f"{'asset-specific' if source == 'residual' else source} ({by_factor.max() / total:.0%}), and the largest single holding in it is "
-        f"{by_asset.idxmax()} ({by_asset.max() / total:.0%}).",
+        f"On one {period} in 100, expect {name} to lose over {main.var:.1%}; the average such "
+        f"loss is {main.es:.1%}.",
+        f"Volatility is now {main.volatility * model.periods_per_year**0.5:.1%} a year. The "
+        "largest source of that tail risk is "
+        f"{'asset-specific' if source == 'residual' else source} ({by_factor.max() / total:.0%}), "
+        f"and the largest single holding in it is {by_asset.idxmax()} "
+        f"({by_asset.max() / total:.0%}).",
     )
     return Section("Risk", blocks, [finding], "Forecast")
 
@@ -89,20 +95,22 @@ def coverage_section(record: RiskBacktest, name: str) -> Section:
         else "were breached too " + ("often" if row["breaches"] > expected else "rarely")
     )
     blocks: list[Block] = [
-        f"The same {level} VaR, for {name}, as it would have been forecast before each period from the past alone.",
+        f"The same {level} VaR, for {name}, as it would have been forecast before each period "
+        "from the past alone.",
         Chart("breaches", risk_figures.breaches(record.returns.iloc[:, 0], record.var.iloc[:, 0])),
         Grid(
             "risk_backtest",
             record.summary()
             .iloc[:1]
             .set_axis(pd.Index([name[:1].upper() + name[1:]], name="book")),
-            "Tests are p-values, and fail below 0.05: Kupiec's for the number of breaches, Christoffersen's for their "
-            "coming in runs, and the ES test for their size. An ES ratio above 1 means that losses exceeded the forecast.",
+            "Tests are p-values, and fail below 0.05: Kupiec's for the number of breaches, "
+            "Christoffersen's for their coming in runs, and the ES test for their size. An ES "
+            "ratio above 1 means that losses exceeded the forecast.",
         ),
     ]
     finding = Finding(
         f"Past VaR forecasts for {name} {outcome}.",
-        f"Breaches: {row['breaches']} in {counted(len(record.var), 'forecast')}, against {expected:.1f} expected. "
-        f"The Basel traffic light is {row['traffic_light']}.",
+        f"Breaches: {row['breaches']} in {counted(len(record.var), 'forecast')}, against "
+        f"{expected:.1f} expected. The Basel traffic light is {row['traffic_light']}.",
     )
     return Section("Did the risk forecasts hold?", blocks, [finding], OUT_OF_SAMPLE)

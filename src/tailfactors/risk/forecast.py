@@ -50,7 +50,7 @@ class RiskForecast:
 
     @property
     def by_asset(self) -> pd.DataFrame:
-        """Each holding's part of the volatility, ES and fourth moment. Each column sums to its total."""
+        """Each holding's part of the volatility, ES and fourth moment; the parts add up."""
         return self._contributions[0]
 
     @property

@@ -20,7 +20,8 @@ def realism(
 ) -> pd.DataFrame:
     """One row a measure. The two models' figures are medians over paths as long as the history.
 
-    Volatility is pooled over the paths instead. Asset figures are medians over the assets with no gaps, and the market is their average.
+    Volatility is pooled over the paths instead. Asset figures are medians over the assets with no
+    gaps, and the market is their average.
     """
     require_count("n_paths", n_paths, most=10_000)
     require_count("seed", seed, least=0)

@@ -53,7 +53,7 @@ class Scenarios:
         return np.concatenate([history[:, span] @ scaled[span] for span in self.spans.values()])
 
     def per_series(self, piece_weights: Floats) -> Floats:
-        """The reverse: from weights on the pieces' rows, what a unit exposure to each series earns."""
+        """The reverse: from weights on the pieces' rows, what each series' unit exposure earns."""
         history = self.dynamics.shocks.history
         by_group = piece_weights.astype(np.float32).reshape(len(self.spans), len(history), -1)
         earned = [

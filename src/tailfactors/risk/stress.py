@@ -143,7 +143,8 @@ def replay(
     )
     if len(guessed):
         notify(
-            f"Some returns in the replay are missing or set aside, and were implied by the factors: {listing(guessed)}."
+            "Some returns in the replay are missing or set aside, and were implied by the "
+            f"factors: {listing(guessed)}."
         )
     return outcome
 

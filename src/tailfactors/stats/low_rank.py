@@ -33,7 +33,7 @@ class LowRankCovariance:
         return LowRankCovariance(self.diagonal[assets], self.root[:, assets])
 
     def solve(self, vector: Floats) -> Floats:
-        """The inverse times a vector, through whichever side is smaller. The diagonal is positive."""
+        """The inverse times a vector, through the smaller side. The diagonal is positive."""
         if self.root.shape[1] <= len(self.root):
             return np.linalg.solve(self.dense(), vector)
         scale = np.sqrt(self.diagonal)

@@ -48,7 +48,7 @@ def student_tail_ratios(excess_kurtosis: Floats, near: float, far: float) -> tup
 
 
 def tail_index(returns: Floats) -> Floats:
-    """Hill's estimate from the largest √T moves of either sign. Moments of this order and up are infinite."""
+    """Hill's estimate, from the largest √T moves, of the order at which moments become infinite."""
     count = max(2, round(math.sqrt(len(returns))))
     sizes = np.sort(np.abs(returns - np.median(returns, axis=0)), axis=0)[-count - 1 :]
     logs = np.log(np.maximum(sizes, 1e-300))
