@@ -84,7 +84,8 @@ def against_skfolio(returns: pd.DataFrame) -> None:
     variance = peers(RiskMeasure.VARIANCE, "CLARABEL", "SCS")
     compare("Minimum variance", returns, ours, variance, np.var, 10)
     ours = partial(tail.optimize, returns, tail.MinExpectedShortfall(0.95), CAPPED)
-    shortfall = peers(RiskMeasure.CVAR, "CLARABEL", "HIGHS", "PIQP", "SCIPY")
+    # PIQP is left out, as the slowest by far.
+    shortfall = peers(RiskMeasure.CVAR, "CLARABEL", "HIGHS", "SCIPY")
     compare("Minimum ES", returns, ours, shortfall, lambda path: tail_losses(path, 0.95)[1], 5)
 
 
