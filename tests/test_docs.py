@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 from planted import planted_panel, prices_of
 
+import tailfactors
 from tailfactors.cli.main import run
 
 ROOT = Path(__file__).parents[1]
@@ -20,13 +21,15 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 @pytest.mark.parametrize(
-    "page", [page for page in PAGES if BLOCK.search(page.read_text())], ids=lambda page: page.name
+    "page",
+    [page for page in PAGES if BLOCK.search(page.read_text("utf-8"))],
+    ids=lambda page: page.name,
 )
 def test_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     prices_of(planted_panel(n_periods=1100).returns).to_csv("prices.csv")
     namespace = {}
-    for language, code in BLOCK.findall(page.read_text()):
+    for language, code in BLOCK.findall(page.read_text("utf-8")):
         if language == "python":
             exec(compile(code, page.name, "exec"), namespace)
             continue
@@ -38,5 +41,10 @@ def test_examples_run(page, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text())
+    targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text("utf-8"))
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_every_public_name_is_documented():
+    text = " ".join(page.read_text("utf-8") for page in PAGES)
+    assert [name for name in tailfactors.__all__ if not re.search(rf"\b{name}\b", text)] == []

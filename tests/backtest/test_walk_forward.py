@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from planted import planted_panel, sector_panel
 from skfolio.model_selection import WalkForward, cross_val_predict
-from skfolio.optimization import InverseVolatility
+from skfolio.optimization import InverseVolatility, MeanRisk
 from sklearn.covariance import ledoit_wolf
 
 import tailfactors as tail
@@ -204,6 +204,15 @@ def test_skfolio_agrees_where_the_conventions_coincide():
         ours = tail.walk_forward(RETURNS.iloc[:140], strategy, 100, 1, 0)
         np.testing.assert_allclose(ours.returns, peer.returns, atol=1e-12)
     assert ours.summary()["sharpe_ratio"] == pytest.approx(peer.annualized_sharpe_ratio)
+
+
+def test_a_skfolio_turnover_limit_counts_from_the_drifted_holdings():
+    start = np.full(12, 1 / 12)
+    result = tail.walk_forward(
+        RETURNS, MeanRisk(max_turnover=0.005, previous_weights=start), 300, 40
+    )
+    assert result.failures.empty
+    assert result.turnover.iloc[1:].between(0.02, 12 * 0.005 + 1e-3).all()
 
 
 def test_the_baselines_match_their_formulas():

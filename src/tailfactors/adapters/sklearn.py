@@ -86,7 +86,7 @@ class _FactorTransformer(
         """
         panel = Gappy.from_nan(self._rows(X))
         with threads_for():
-            return self.model_._factors_in(panel)
+            return self.model_.factors_in(panel)
 
     def inverse_transform(self, X: Table) -> Floats:
         """The asset returns that these factor returns imply, without residuals."""

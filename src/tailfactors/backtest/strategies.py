@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -194,7 +195,10 @@ def as_strategy(given: Any, risk_free: float) -> Strategy:
     if isinstance(given, str | Mandate):
         return strategy(given, risk_free=risk_free)
     if hasattr(given, "fit") and hasattr(given, "get_params"):
-        return Strategy(type(given).__name__, lambda _: lambda past: _by_estimator(given, past))
+        trades_matter = getattr(given, "needs_previous_weights", False)
+        return Strategy(
+            type(given).__name__, lambda _: partial(_by_estimator, given), trades_matter
+        )
     if not callable(given):
         raise OptionError(
             "a strategy is a function from past returns to weights, or one of "
@@ -205,9 +209,15 @@ def as_strategy(given: Any, risk_free: float) -> Strategy:
     return Strategy(name, lambda _: given, needs_holdings, has_memory=None)
 
 
-def _by_estimator(optimiser: Any, past: pd.DataFrame) -> pd.Series:
+def _by_estimator(
+    optimiser: Any, past: pd.DataFrame, holdings: pd.Series | None = None
+) -> pd.Series:
     """A skfolio optimiser, on the assets with no gaps, which most of its estimators need."""
     from sklearn.base import clone
 
-    complete = past.dropna(axis=1)
-    return pd.Series(clone(optimiser).fit(complete).weights_, complete.columns)
+    complete, fresh = past.dropna(axis=1), clone(optimiser)
+    if holdings is not None:
+        fresh.set_params(
+            previous_weights=holdings.reindex(complete.columns, fill_value=0).to_numpy()
+        )
+    return pd.Series(fresh.fit(complete).weights_, complete.columns)

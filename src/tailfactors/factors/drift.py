@@ -49,7 +49,11 @@ def factor_history(
     model.require_factors("a history of the factors")
     n_periods = len(model.returns)
     if window is None:
-        window = max(min(n_periods // 3, max(round(3 * model.periods_per_year), 60)), 10)
+        window = max(
+            min(n_periods // 3, max(round(3 * model.periods_per_year), 60)),
+            10,
+            min(2 * model.n_factors, n_periods),
+        )
     require_count("window", window, least=10, most=n_periods)
     require_count("n_windows", n_windows, least=2, most=1000)
     stops = np.unique(np.linspace(window, n_periods, n_windows).round().astype(int))

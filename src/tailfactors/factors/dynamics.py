@@ -67,7 +67,8 @@ class Shocks:
 
     @cached_property
     def recent_variances(self) -> Floats:
-        return np.einsum("tn,tn->n", self.recent_root, self.recent_root)
+        # A residual that has been exactly zero, as a copy's is, is not known to stay so.
+        return np.maximum(np.einsum("tn,tn->n", self.recent_root, self.recent_root), 0.01)
 
     @cached_property
     def factor_root(self) -> Floats:

@@ -249,9 +249,9 @@ class FactorModel:
         ignored = np.zeros(values.shape, bool) if flagged is None else flagged[rows]
         panel = Gappy.from_nan(values, ignored)
         profits = replace(panel, values=self.simple(panel.values))
-        return Stretch(profits, self._factors_in(panel), ignored, notices)
+        return Stretch(profits, self.factors_in(panel), ignored, notices)
 
-    def _factors_in(self, panel: Gappy) -> Floats:
+    def factors_in(self, panel: Gappy) -> Floats:
         """What the factors earned in these rows of returns on the model's assets."""
         return portfolio_returns(panel, self.factor_weights.to_numpy(), *self._gap_model)
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tailfactors.errors import OptionError, require_count
+from tailfactors.errors import DataError, OptionError, require_count
 from tailfactors.factors import ica
 from tailfactors.factors.climb import climb
 from tailfactors.factors.contrasts import Contrast
@@ -56,6 +56,11 @@ class _Inputs:
     contrast: Contrast
 
 
+def fewest_periods(n_factors: int) -> int:
+    """A resample holds two thirds of the periods, which must still tell the factors apart."""
+    return max(60, 4 * n_factors)
+
+
 def resample_factors(
     model: FactorModel,
     n_resamples: int,
@@ -69,6 +74,10 @@ def resample_factors(
     model.require_factors("a bootstrap")
     if model.rotation == "given":
         raise OptionError("the bootstrap refits statistical factors, not ones from given exposures")
+    if len(model.returns) < (fewest := fewest_periods(model.n_factors)):
+        raise DataError(
+            f"a bootstrap of {model.n_factors} factors needs {fewest} periods: widen the dates, or fit fewer"
+        )
     rows = block_rows(len(model.returns), n_resamples, np.random.default_rng(seed))
     batches = [rows[first : first + _BATCH] for first in range(0, n_resamples, _BATCH)]
     parts = parallel_map(_refit, _inputs(model), batches, workers=workers, progress=progress)

@@ -14,6 +14,7 @@ from tailfactors.factors.describe import describe_factors
 from tailfactors.factors.fit import fit
 from tailfactors.factors.model import FactorModel
 from tailfactors.factors.reliability import reliability
+from tailfactors.factors.resample import fewest_periods
 from tailfactors.portfolio.closed_form import CLOSED_FORMS
 from tailfactors.portfolio.uncertainty import weight_intervals
 from tailfactors.report.data_section import data_section
@@ -29,9 +30,6 @@ from tailfactors.report.reliability_sections import (
 )
 from tailfactors.report.risk_section import risk_section
 from tailfactors.stats.parallel import Progress
-
-# Fewer periods than this are too few to resample, or to cut into windows.
-_FEWEST_TO_DIVIDE = 90
 
 
 def build_report(
@@ -118,7 +116,7 @@ def _factor_sections(
     principal = fit(returns, **fit_options | same_space)
     yield variance_section(model, principal)
     yield factors_section(model, described)
-    if len(model.returns) >= max(_FEWEST_TO_DIVIDE, 4 * model.n_factors):
+    if len(model.returns) >= fewest_periods(model.n_factors):
         trust = reliability(model, seed=model.settings.seed)
         yield reliability_section(
             trust, weight_intervals(trust, volatility=volatility, risk_free=risk_free)

@@ -103,7 +103,7 @@ def time_axis(axes: Axes, index: pd.Index, ticks: int = 8) -> np.ndarray:
     """Set up the x axis for these rows, and return their positions on it."""
     if not isinstance(index, pd.DatetimeIndex):
         return np.arange(len(index))
-    locator = mdates.AutoDateLocator(minticks=min(3, ticks // 2), maxticks=ticks)
+    locator = mdates.AutoDateLocator(minticks=3 if ticks >= 8 else 2, maxticks=ticks)
     axes.xaxis.set_major_locator(locator)
     axes.xaxis.set_major_formatter(mdates.ConciseDateFormatter(locator))
     return mdates.date2num(index.tz_localize(None).to_numpy())

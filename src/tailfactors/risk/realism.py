@@ -64,7 +64,7 @@ def _describe(returns: Floats, periods_per_year: float) -> pd.Series:
     scores, market = moments.standardise(returns), moments.standardise(returns.mean(axis=1))
     eigenvalues = leading_directions(scores.astype(np.float32), min(5, n_assets))[0] / scores.size
     lowest, low, highest = np.quantile(scores, [0.01, 0.05, 0.99], axis=0)
-    crashing = (scores < low).sum(axis=1)
+    crashing = (scores <= low).sum(axis=1)
     measures = {
         "volatility": np.median(returns.std(axis=0)) * np.sqrt(periods_per_year),
         "first_eigenvalue_share": eigenvalues[0],
