@@ -22,7 +22,7 @@ _FEW_SHOCKS = 30
 _LEAST_RESIDUAL = 1e-3
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Shocks:
     """What a fit learns about risk. New periods leave all of it as it is."""
 

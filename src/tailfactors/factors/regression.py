@@ -4,12 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tailfactors.stats.arrays import Floats
+from tailfactors.stats.arrays import Floats, Mask
 from tailfactors.stats.gaps import Gappy, solve_observed
 
-# An asset seen for no time at all gets the typical asset's loadings, with this many periods'
-# weight; the weight falls to zero as its history becomes complete.
-_PRIOR_PERIODS = 20
+# The least and most weight, in periods, that the typical asset's loadings have in a new asset's.
+_PRIOR_PERIODS = (5, 500)
 # With fewer returns than this, an asset's own volatility says less than its peers' does.
 _FEW_PERIODS = 5
 
@@ -33,9 +32,10 @@ def regress_on_factors(panel: Gappy, white_factors: Floats) -> Exposures:
     unseen = panel.counts < min(_FEW_PERIODS, n_periods // 2)
     ridge, prior = np.zeros_like(products), np.zeros_like(products)
     if panel.missing is not None:
-        ridge[:, :n_factors] = _PRIOR_PERIODS * absent[:, None]
-        ridge[unseen, n_factors] = _PRIOR_PERIODS
-        prior[:, :n_factors] = _typical_loadings(panel, white_factors, products, unseen)
+        prior[:, :n_factors], weights = _typical_loadings(panel, products[:, :n_factors], unseen)
+        # The pull fades as a history becomes complete, where this is ordinary least squares.
+        ridge[:, :n_factors] = np.outer(absent, weights)
+        ridge[unseen, n_factors] = _PRIOR_PERIODS[1]
     pull = ridge * prior
     fitted = solve_observed(design, panel, products + pull, ridge)
     unexplained = panel.squares - np.einsum("nk,nk->n", fitted, products - pull + ridge * fitted)
@@ -46,15 +46,22 @@ def regress_on_factors(panel: Gappy, white_factors: Floats) -> Exposures:
     return Exposures(fitted[:, n_factors], fitted[:, :n_factors], variances)
 
 
-def _typical_loadings(
-    panel: Gappy, white_factors: Floats, products: Floats, unseen: np.ndarray
-) -> Floats:
-    """The average asset's correlations with the factors, at each asset's own volatility."""
+def _typical_loadings(panel: Gappy, products: Floats, unseen: Mask) -> tuple[Floats, Floats]:
+    """The average asset's loadings at each asset's own volatility, and their weight in periods.
+
+    The less that assets differ on a factor, the more of a short history's loading is noise.
+    """
     volatilities = panel.volatilities
     moving = ~unseen & (volatilities > 0)
-    covariances = products[moving, : white_factors.shape[1]] / volatilities[moving, None]
-    correlations = covariances.sum(axis=0) / panel.counts[moving].sum()
-    return np.outer(np.where(unseen, np.median(volatilities[moving]), volatilities), correlations)
+    counts = panel.counts[moving]
+    correlations = products[moving] / (volatilities[moving] * counts)[:, None]
+    typical = np.average(correlations, axis=0, weights=counts)
+    spread = np.average(np.square(correlations - typical), axis=0, weights=counts)
+    noise = max(1 - np.sum(typical**2 + spread), 0)
+    weights = np.clip(noise / np.maximum(spread, 1e-12), *_PRIOR_PERIODS)
+    return np.outer(
+        np.where(unseen, np.median(volatilities[moving]), volatilities), typical
+    ), weights
 
 
 def expected_factors(panel: Gappy, loadings: Floats, noise: Floats) -> Floats:

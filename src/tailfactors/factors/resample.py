@@ -76,7 +76,8 @@ def resample_factors(
         raise OptionError("the bootstrap refits statistical factors, not ones from given exposures")
     if len(model.returns) < (fewest := fewest_periods(model.n_factors)):
         raise DataError(
-            f"a bootstrap of {model.n_factors} factors needs {fewest} periods: widen the dates, or fit fewer"
+            f"a bootstrap of {model.n_factors} factors needs {fewest} periods: widen the dates, "
+            "or fit fewer"
         )
     rows = block_rows(len(model.returns), n_resamples, np.random.default_rng(seed))
     batches = [rows[first : first + _BATCH] for first in range(0, n_resamples, _BATCH)]

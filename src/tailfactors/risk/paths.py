@@ -26,11 +26,13 @@ class VariancePaths:
     def advance(self, name: str, shocks: Floats) -> Floats:
         """One layer's variance in each period: periods × paths × series, as `shocks` is."""
         stage = self._dynamics.now.stages[name]
-        variances = stage.layer.evolve(shocks, self._states[name])
-        self._states[name] = variances[-1].copy()
+        with np.errstate(over="ignore"):
+            variances = stage.layer.evolve(shocks, self._states[name])
         # Left alone, the recursion has bursts, and so a kurtosis, far beyond anything seen.
         ceiling = np.maximum(stage.highest, self._levels[name]).astype(np.float32)
-        return np.minimum(variances[:-1], ceiling, out=variances[:-1])
+        np.minimum(variances, ceiling, out=variances)
+        self._states[name] = variances[-1].copy()
+        return variances[:-1]
 
     def common(self, periods: Integers, market_shocks: Floats) -> dict[int, Floats]:
         """Each group's variance, periods × paths × 1, given the periods of history drawn."""

@@ -5,7 +5,8 @@ import pandas as pd
 
 from tailfactors.errors import DataError, require_count
 from tailfactors.factors.model import FactorModel
-from tailfactors.risk.simulate import Method, simulate
+from tailfactors.risk.generator import Method
+from tailfactors.risk.simulate import simulate
 from tailfactors.stats import moments
 from tailfactors.stats.arrays import Floats
 from tailfactors.stats.eigen import leading_directions
