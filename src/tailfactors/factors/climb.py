@@ -13,7 +13,7 @@ from tailfactors.factors.contrasts import Term, survey
 from tailfactors.stats.arrays import Floats, Integers
 
 # Radians that any pair of components would still turn.
-TOLERANCE = 1e-3
+TOLERANCE = 2e-3
 _MOMENTUM = 0.8
 # Single precision cannot see a smaller change in the objective.
 _ROUNDING = 3e-7

@@ -54,8 +54,7 @@ def count_factors(panel: Gappy, investable: Mask) -> FactorCount:
     absent = 1 - scores.counts.sum() / filled.size
     trusted = 0
     for _ in range(_GAP_ROUNDS):
-        with threads_for(filled.size * min(filled.shape)):
-            strengths, directions = leading_directions(filled, shown)
+        strengths, directions = leading_directions(filled, shown)
         with threads_for():
             count = _against_noise(filled, strengths, directions)
             # Gaps make a strong factor cast weaker shadows, which vanish once it fills them.

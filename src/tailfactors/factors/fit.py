@@ -88,21 +88,28 @@ def fit(
         kind=kind,
         periods_per_year=periods_per_year,
     )
-    sample, selection = Sample.of(frame, settings), None
-    if n_factors is None:
-        selection = count_factors(sample.panel, sample.investable)
-        if previous is not None:
-            selection = selection.leaning_to(previous.n_factors)
-        n_factors = selection.n_factors
-    else:
-        require_count("n_factors", n_factors)
-    sample = sample.without_thin_periods(max(n_factors, 1))
-    space = _space(sample, n_factors, matrix)
-    with threads_for():
-        whitening = _whitening(space, must_keep_all=selection is None)
-        model = _model(sample, space, whitening, selection, previous)
+    with threads_for(frame.size * min(frame.shape)):
+        sample = Sample.of(frame, settings)
+        n_factors, selection = _count(sample, n_factors, previous)
+        sample = sample.without_thin_periods(max(n_factors, 1))
+        space = _space(sample, n_factors, matrix)
+        with threads_for():
+            whitening = _whitening(space, must_keep_all=selection is None)
+            model = _model(sample, space, whitening, selection, previous)
     notify(*model.notices)
     return model
+
+
+def _count(
+    sample: Sample, stated: int | None, previous: FactorModel | None
+) -> tuple[int, FactorCount | None]:
+    if stated is not None:
+        require_count("n_factors", stated)
+        return stated, None
+    selection = count_factors(sample.panel, sample.investable)
+    if previous is not None:
+        selection = selection.leaning_to(previous.n_factors)
+    return selection.n_factors, selection
 
 
 def _space(sample: Sample, n_factors: int, matrix: Matrix | None) -> Space:

@@ -1,7 +1,7 @@
 """From a user's table to the cells and assets that a fit may use, and from there to a model."""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -34,13 +34,13 @@ class Sample:
     notices: tuple[str, ...]
 
     @classmethod
-    def of(cls, returns: pd.DataFrame, settings: Settings) -> "Sample":
+    def of(cls, returns: pd.DataFrame, settings: Settings) -> Self:
         _require_periods(len(returns))
         ignored, notices = ignored_cells(returns, settings)
         panel = Gappy.from_nan(returns.to_numpy(), ignored)
         assets = returns.columns
         reasons = dict(sorted(reasons_left_out(panel, assets, settings).items()))
-        labels = assets[list(reasons)] if reasons else assets[:0]
+        labels = assets.take(list(reasons)) if reasons else assets[:0]
         left_out = pd.Series(np.array(list(reasons.values()), object), labels, object, "reason")
         investable = np.ones(len(assets), bool)
         investable[list(reasons)] = False

@@ -73,8 +73,7 @@ def find_space(
         scores = volatility_scores(panel, investable)
     else:
         scores = panel.centred(1.0, np.float64 if precise else np.float32).columns(investable)
-    with threads_for(scores.values.size * min(scores.values.shape)):
-        strengths, directions = leading_directions(scores.values, n_factors)
+    strengths, directions = leading_directions(scores.values, n_factors)
     if not (scaled or precise) and strengths[-1] < _SINGLE_RANGE * strengths[0]:
         return find_space(panel, investable, n_factors, scaled=False, precise=True, matrix=matrix)
 

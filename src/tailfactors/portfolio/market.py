@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import cast
 
 import numpy as np
 import pandas as pd
@@ -61,7 +60,7 @@ class Market:
         if not isinstance(source, FactorModel):
             frame = as_returns(source)
             settings = Settings.for_returns(frame, method="pca", screen=screen)
-            source = cast(PlainReturns, PlainReturns.of(frame, settings))
+            source = PlainReturns.of(frame, settings)
             notify(*source.notices)
         elif not screen:
             raise OptionError("a model is screened when it is fitted: pass screen=False to fit")
@@ -70,7 +69,7 @@ class Market:
         if allows_strangers and expected_returns is not None:
             stated = labelled(expected_returns, "expected_returns")
             expected_returns = stated[stated.index.isin(source.returns.columns)]
-        period_rate(cast(FactorModel, source), risk_free)
+        period_rate(source, risk_free)
         return cls(source, expected_returns, risk_free, covariance, allows_strangers)
 
     @property
@@ -136,7 +135,7 @@ class Market:
     def means(self) -> Floats:
         source = self.source
         if self.expected_returns is not None:
-            means = stated_means(cast(FactorModel, source), self.expected_returns)
+            means = stated_means(source, self.expected_returns)
         elif isinstance(source, FactorModel):
             drag = source.volatilities**2 / 2 if source.settings.kind == "log" else 0
             means = source.simple((source.means + drag).to_numpy())

@@ -18,7 +18,7 @@ from tailfactors.stats.johnson import fit_johnson, normal_quantiles
 Method = Literal["fitted", "history"]
 Start = Literal["long-run", "today"]
 
-_BLOCK_CELLS = 2**17
+_BLOCK_CELLS = 2**18
 # The share of a factor's shock that is new, so that no period of history is repeated exactly.
 _FACTOR_NOVELTY = 0.05
 

@@ -41,7 +41,8 @@ def leading_eigenvectors(matrix: Floats, count: int) -> tuple[Floats, Floats]:
 
 
 def _lanczos(gram: Floats | LinearOperator, count: int) -> tuple[Floats, Floats]:
-    start = np.random.default_rng(0).standard_normal(int(gram.shape[0])).astype(gram.dtype)
+    # Any fixed vector with no pattern that data could share will do.
+    start = np.sin(np.arange(1.0, gram.shape[0] + 1) ** 2).astype(gram.dtype)
     tolerance = 1e-5 if gram.dtype == np.float32 else 1e-13
     basis = min(2 * count + 6, gram.shape[0])
     values, vectors = eigsh(gram, count, which="LA", v0=start, ncv=max(basis, 20), tol=tolerance)
