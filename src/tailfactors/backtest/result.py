@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from tailfactors.data.display import Displayed
 from tailfactors.errors import DataError, require_between, require_choice, require_count
 from tailfactors.portfolio.summary import performance
 from tailfactors.stats import moments
@@ -18,7 +19,7 @@ _RESAMPLES_AT_ONCE = 250
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class WalkForward:
+class WalkForward(Displayed):
     """Out-of-sample results. A rebalance is dated by the first period that it is held."""
 
     returns: pd.Series
@@ -60,13 +61,11 @@ class WalkForward:
         }
         return pd.concat([figures, pd.Series(more)]).rename(self.returns.name)
 
-    def __repr__(self) -> str:
-        return (
-            f"WalkForward, out of sample:\n{self.summary().to_string(float_format='{:.4g}'.format)}"
-        )
+    def headline(self) -> str:
+        return f"WalkForward: {len(self.returns):,} periods out of sample, after costs"
 
-    def _repr_html_(self) -> str:
-        return f"<p>WalkForward, out of sample</p>{self.summary().to_frame().to_html()}"
+    def _shown(self) -> pd.DataFrame:
+        return self.summary().to_frame()
 
 
 def summarise(results: Mapping[str, WalkForward]) -> pd.DataFrame:

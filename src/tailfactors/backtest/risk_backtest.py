@@ -10,6 +10,7 @@ import pandas as pd
 
 from tailfactors.backtest import coverage
 from tailfactors.backtest.history import History, Span
+from tailfactors.data.display import Displayed
 from tailfactors.data.frames import ByAsset, Table, as_frame
 from tailfactors.errors import DataError, TailFactorsWarning, counted, require_count
 from tailfactors.factors.fit import fit
@@ -24,7 +25,7 @@ _SCENARIOS = 10_000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class RiskBacktest:
+class RiskBacktest(Displayed):
     """Periods × books. Horizons do not overlap, and each is dated by its first period."""
 
     returns: pd.DataFrame
@@ -54,14 +55,11 @@ class RiskBacktest:
         }
         return pd.DataFrame(columns, self.returns.columns.rename("book"))
 
-    def _headline(self) -> str:
+    def headline(self) -> str:
         return f"RiskBacktest: {counted(len(self.var), 'forecast')} at {100 * self.level:g}%"
 
-    def __repr__(self) -> str:
-        return f"{self._headline()}\n{self.summary()!r}"
-
-    def _repr_html_(self) -> str:
-        return f"<p>{self._headline()}</p>{self.summary().to_html(max_rows=20)}"
+    def _shown(self) -> pd.DataFrame:
+        return self.summary()
 
 
 def judge_forecasts(returns: Table, var: Table, es: Table, level: float = 0.99) -> RiskBacktest:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from tailfactors.data.calendar import period_label
+from tailfactors.data.display import Displayed
 from tailfactors.data.frames import Table
 from tailfactors.errors import DataError, OptionError, counted, notify
 from tailfactors.factors.count import FactorCount
@@ -32,7 +33,7 @@ _HOLIDAY_RECORD = 250
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class FactorModel:
+class FactorModel(Displayed):
     """returns = means + (factor_returns − their mean) · loadingsᵀ + residuals.
 
     Every figure is per period. Each table covers all the assets that were passed in.
@@ -287,11 +288,8 @@ class FactorModel:
             + ("" if self.converged else ", NOT converged")
         )
 
-    def __repr__(self) -> str:
-        return f"{self.headline()}\n{self.summary().to_string(float_format='{:.3f}'.format)}"
-
-    def _repr_html_(self) -> str:
-        return f"<p>{self.headline()}</p>{self.summary().to_html(float_format='{:.3f}'.format)}"
+    def _shown(self) -> pd.DataFrame:
+        return self.summary()
 
 
 def read_only(values: Floats, index: pd.Index, columns: pd.Index | None = None) -> pd.DataFrame:

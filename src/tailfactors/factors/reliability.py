@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
+from tailfactors.data.display import Displayed
 from tailfactors.errors import require_between
 from tailfactors.factors.model import FactorModel
 from tailfactors.factors.resample import Refits, resample_factors
@@ -23,7 +24,7 @@ _UPWARD = 2.0
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Reliability:
+class Reliability(Displayed):
     factors: pd.DataFrame
     """One row a factor: its stability, intervals, and measures of its tails."""
     dependence: pd.DataFrame
@@ -43,14 +44,11 @@ class Reliability:
         size = len(self.dependence)
         return float((self.dependence.to_numpy().sum() - size) / max(size * (size - 1), 1))
 
-    def _headline(self) -> str:
+    def headline(self) -> str:
         return f"Reliability: {len(self.refits.rows)} resamples, {self.confidence:.0%} intervals"
 
-    def __repr__(self) -> str:
-        return f"{self._headline()}\n{self.factors.to_string(float_format='{:.2f}'.format)}"
-
-    def _repr_html_(self) -> str:
-        return f"<p>{self._headline()}</p>{self.factors.to_html(float_format='{:.2f}'.format)}"
+    def _shown(self) -> pd.DataFrame:
+        return self.factors
 
 
 def reliability(

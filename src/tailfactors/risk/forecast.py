@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from tailfactors.data.display import Displayed
 from tailfactors.data.frames import ByAsset, as_frame
 from tailfactors.errors import DataError, OptionError, counted, listing, require_count
 from tailfactors.factors.model import FactorModel
@@ -22,7 +23,7 @@ MOST_SCENARIOS = 100_000_000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class RiskForecast:
+class RiskForecast(Displayed):
     """Risk over the horizon. Losses are positive, in the units of the holdings.
 
     Each figure is a number for one book, and a Series by book for several.
@@ -92,14 +93,11 @@ class RiskForecast:
         columns = {name: np.ravel(getattr(self, name)) for name in names}
         return pd.DataFrame(columns, self._books.names.rename("book"))
 
-    def _headline(self) -> str:
+    def headline(self) -> str:
         return f"RiskForecast: {100 * self.level:g}% over {counted(self.horizon, 'period')}"
 
-    def __repr__(self) -> str:
-        return f"{self._headline()}\n{self.summary()!r}"
-
-    def _repr_html_(self) -> str:
-        return f"<p>{self._headline()}</p>{self.summary().to_html(max_rows=20)}"
+    def _shown(self) -> pd.DataFrame:
+        return self.summary()
 
 
 def forecast_risk(

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from tailfactors.data.calendar import period_label
+from tailfactors.data.display import Displayed
 from tailfactors.data.frames import ByAsset, Table, as_returns, as_series
 from tailfactors.errors import DataError, OptionError, listing, notify
 from tailfactors.factors.model import FactorModel
@@ -13,17 +14,19 @@ from tailfactors.risk.books import books_for
 from tailfactors.stats.arrays import Floats
 
 
-@dataclass(frozen=True, eq=False)
-class Stress:
+@dataclass(frozen=True, eq=False, repr=False)
+class Stress(Displayed):
     """A loss is positive, in the units of the holdings."""
 
     loss: float
     by_asset: pd.DataFrame
     """Each holding's weight, return and loss."""
 
-    def __repr__(self) -> str:
-        worst = self.by_asset.nlargest(5, "loss")
-        return f"Stress: a loss of {self.loss:.4g}, most of all in\n{worst!r}"
+    def headline(self) -> str:
+        return f"Stress: a loss of {self.loss:.4g}, and the holdings that lose most"
+
+    def _shown(self) -> pd.DataFrame:
+        return self.by_asset.nlargest(10, "loss")
 
 
 def stress(
