@@ -11,7 +11,7 @@ import pandas as pd
 
 from tailfactors.backtest.history import History
 from tailfactors.backtest.ledger import drift
-from tailfactors.backtest.strategies import Refits, Strategy
+from tailfactors.backtest.strategies import Refitter, Strategy
 from tailfactors.data.frames import ByAsset, as_series
 from tailfactors.errors import TailFactorsError, TailFactorsWarning
 from tailfactors.stats.arrays import Floats
@@ -37,9 +37,9 @@ def decide_all(
     """One set of strategies' decisions over some windows, by the row where each takes effect."""
     history, rule_sets, lag = shared
     rules, windows = rule_sets[task[0]], task[1]
-    fitters: dict[str, Refits] = {}
+    fitters: dict[str, Refitter] = {}
 
-    def pool(options: dict[str, Any], track: bool) -> Refits:
+    def pool(options: dict[str, Any], track: bool) -> Refitter:
         # Tables among the options are told apart by identity, as their text is abridged.
         key = repr(
             (
@@ -50,7 +50,7 @@ def decide_all(
                 ),
             )
         )
-        return fitters.setdefault(key, Refits(history, options, track))
+        return fitters.setdefault(key, Refitter(history, options, track))
 
     functions = {name: rule.start(pool) for name, rule in rules.items()}
     decisions: dict[str, dict[int, Decision]] = {name: {} for name in rules}

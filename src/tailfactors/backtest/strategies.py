@@ -6,32 +6,25 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
+from tailfactors.backtest.baselines import least_variance
 from tailfactors.backtest.history import History
-from tailfactors.data.calendar import periods_per_year
 from tailfactors.data.frames import ByAsset
-from tailfactors.errors import DataError, OptionError, require_choice
+from tailfactors.errors import OptionError, require_choice
 from tailfactors.factors.fit import fit
-from tailfactors.factors.gerber import gerber_covariance
 from tailfactors.factors.model import FactorModel
-from tailfactors.factors.sample import Sample
-from tailfactors.factors.settings import Settings
 from tailfactors.portfolio.closed_form import CLOSED_FORMS
 from tailfactors.portfolio.constraints import Constraint, FactorLimits, TradingCosts, Turnover
 from tailfactors.portfolio.mandate import Mandate
 from tailfactors.portfolio.objectives import MinRisk, MinVariance
 from tailfactors.portfolio.sizing import Sizing, annual_volatility, scale_to
-from tailfactors.stats.ledoit_wolf import ledoit_wolf
 
 BASELINES = ("equal-weight", "ledoit-wolf", "gerber")
 STRATEGIES = (*CLOSED_FORMS, "min-variance", *BASELINES)
-# A covariance that knows nothing of gaps gets only the assets that have this much of the window.
-_NEARLY_COMPLETE = 0.95
 
 
-class Refits:
+class Refitter:
     """Fits a model to each window once, for all the strategies that share its options."""
 
     def __init__(self, history: History, options: dict[str, Any], track: bool) -> None:
@@ -39,19 +32,24 @@ class Refits:
         self._past: pd.DataFrame | None = None
         self._model: FactorModel | None = None
 
+    def screening(self, past: pd.DataFrame) -> dict[str, Any]:
+        """The run's overrides of the screen, as arguments for a fit to this window."""
+        return {
+            "keep": self._history.kept_in(past),
+            "screen": None if self._history.screen else False,
+        }
+
     def __call__(self, past: pd.DataFrame) -> FactorModel:
         known = self._past is not None and self._past.index.equals(past.index)
         if self._model is None or not known:
-            options: dict[str, Any] = {"keep": self._history.kept_in(past)} | self._options
-            if not self._history.screen:
-                options.setdefault("screen", False)
+            options = self.screening(past) | self._options
             self._model = fit(past, previous=self._model if self._track else None, **options)
             self._past = past
         return self._model
 
 
-# Gives the run's Refits for some fit options, tracked or not.
-RefitPool = Callable[[dict[str, Any], bool], Refits]
+# Gives the run's Refitter for some fit options, tracked or not.
+RefitPool = Callable[[dict[str, Any], bool], Refitter]
 
 
 @dataclass(frozen=True)
@@ -152,41 +150,16 @@ def _optimised(
 
 
 def _baseline(name: str, constraints: tuple[Constraint, ...]) -> Strategy:
-    def decide(past: pd.DataFrame, holdings: pd.Series | None = None) -> pd.Series:
+    mandate = Mandate(MinVariance(), constraints)
+
+    def decide(refit: Refitter, past: pd.DataFrame, holdings: pd.Series | None = None) -> pd.Series:
         if name == "equal-weight":
             return pd.Series(1 / past.shape[1], past.columns)
-        centred = _complete(past)
-        if name == "ledoit-wolf" and not constraints:
-            shrunk = ledoit_wolf(centred.to_numpy())
-            unscaled = shrunk.solve(np.ones(centred.shape[1]))
-            weights, variance = (
-                pd.Series(unscaled / unscaled.sum(), centred.columns),
-                1 / unscaled.sum(),
-            )
-        else:
-            matrix = (
-                gerber_covariance(centred)
-                if name == "gerber"
-                else pd.DataFrame(
-                    ledoit_wolf(centred.to_numpy()).dense(), centred.columns, centred.columns
-                )
-            )
-            mandate = Mandate(MinVariance(), constraints)
-            weights = mandate.weights(past[centred.columns], holdings, covariance=matrix)
-            variance = weights @ matrix @ weights
-        return _predicting(weights, float(np.sqrt(variance * periods_per_year(past.index))))
+        return _predicting(*least_variance(name, past, mandate, holdings, refit.screening(past)))
 
-    return Strategy(name, lambda _: decide, _trades_matter(constraints))
-
-
-def _complete(past: pd.DataFrame) -> pd.DataFrame:
-    """Screened, centred returns of the nearly complete assets, with their few gaps at the mean."""
-    sample = Sample.of(past, Settings.for_returns(past, method="pca"))
-    usable = sample.investable & (sample.panel.counts >= _NEARLY_COMPLETE * len(past))
-    if usable.sum() < 2:
-        raise DataError("fewer than 2 assets have nearly all of the window: shorten it")
-    centred = sample.panel.columns(usable).centred(1.0, np.float64)
-    return pd.DataFrame(centred.values, past.index, past.columns[usable], copy=False)
+    return Strategy(
+        name, lambda pool: partial(decide, pool({}, False)), _trades_matter(constraints)
+    )
 
 
 def as_strategy(given: Any, risk_free: float) -> Strategy:

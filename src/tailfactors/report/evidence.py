@@ -91,8 +91,8 @@ class Evidence:
             results,
             f"Every {counted(every, period)}, each strategy was rebuilt from the previous "
             f"{counted(self.window, period)}, and paid {cost_bps:g} basis points on what it "
-            "traded. The factor portfolios move halfway to their new weights each time, and aim "
-            f"at {volatility:.0%} volatility; the others are fully invested.",
+            "traded. The factor portfolios use past means, move halfway to their new weights "
+            f"each time, and aim at {volatility:.0%} volatility; the others are fully invested.",
         )
 
     def coverage(self, book: pd.Series, name: str) -> Iterator[Section]:

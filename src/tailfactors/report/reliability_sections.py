@@ -80,7 +80,8 @@ def reliability_section(trust: Reliability, intervals: pd.DataFrame) -> Section:
         Grid(
             "weight_intervals",
             held.loc[held["weight"].abs().nlargest(12).index],
-            f"The fat-tailed portfolio's largest weights, with {trust.confidence:.0%} intervals.",
+            f"The largest weights of the fat-tailed portfolio that past means give, with "
+            f"{trust.confidence:.0%} intervals.",
             default=".2%",
         ),
     ]
@@ -94,8 +95,8 @@ def reliability_section(trust: Reliability, intervals: pd.DataFrame) -> Section:
             if "weak" in counts
             else ""
         )
-        + f"Of the fat-tailed portfolio's positions, {sure.mean():.0%} are clearly long or "
-        "clearly short.",
+        + f"On past means, {sure.mean():.0%} of the fat-tailed portfolio's positions are clearly "
+        "long or clearly short.",
     )
     return Section("How reliable the factors are", blocks, [finding], IN_SAMPLE)
 

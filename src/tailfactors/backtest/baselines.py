@@ -1,0 +1,45 @@
+"""Minimum variance on the covariances that our own is measured against."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tailfactors.errors import DataError
+from tailfactors.factors.gerber import gerber_covariance
+from tailfactors.factors.sample import Sample
+from tailfactors.factors.settings import Settings
+from tailfactors.portfolio.mandate import Mandate
+from tailfactors.stats.ledoit_wolf import ledoit_wolf
+
+# A covariance that knows nothing of gaps gets only the assets that have this much of the window.
+_NEARLY_COMPLETE = 0.95
+
+
+def least_variance(
+    estimator: str,
+    past: pd.DataFrame,
+    mandate: Mandate,
+    holdings: pd.Series | None,
+    screening: dict[str, Any],
+) -> tuple[pd.Series, float]:
+    """The weights by "ledoit-wolf" or "gerber", and the annual volatility that it predicts."""
+    sample = Sample.of(past, Settings.for_returns(past, method="pca", **screening))
+    usable = sample.investable & (sample.panel.counts >= _NEARLY_COMPLETE * len(past))
+    if usable.sum() < 2:
+        raise DataError("fewer than 2 assets have nearly all of the window: shorten it")
+    assets, panel = past.columns[usable], sample.panel.columns(usable)
+    # The few gaps that remain are at the mean.
+    centred = panel.centred(1.0, np.float64).values
+    if estimator == "ledoit-wolf" and not mandate.constraints:
+        unscaled = ledoit_wolf(centred).solve(np.ones(len(assets)))
+        weights, variance = pd.Series(unscaled / unscaled.sum(), assets), 1 / unscaled.sum()
+    else:
+        if estimator == "gerber":
+            matrix = gerber_covariance(pd.DataFrame(centred, columns=assets))
+        else:
+            matrix = pd.DataFrame(ledoit_wolf(centred).dense(), assets, assets)
+        cleaned = pd.DataFrame(panel.with_nan(), past.index, assets)
+        weights = mandate.weights(cleaned, holdings, covariance=matrix, screen=False)
+        variance = weights @ matrix @ weights
+    return weights, float(np.sqrt(variance * sample.settings.periods_per_year))
