@@ -68,10 +68,12 @@ from .portfolio.summary import in_sample_returns as in_sample_returns
 from .portfolio.summary import in_sample_summary as in_sample_summary
 from .portfolio.trades import trades as trades
 from .portfolio.uncertainty import weight_intervals as weight_intervals
+from .report.backtest_section import backtest_report as backtest_report
 from .report.build import build_report as build_report
 from .report.fat_tailed_study import fat_tailed_report as fat_tailed_report
 from .report.non_normal_pca_study import non_normal_pca_report as non_normal_pca_report
 from .report.page import Report as Report
+from .report.risk_section import risk_report as risk_report
 from .risk.forecast import RiskForecast as RiskForecast
 from .risk.forecast import forecast_risk as forecast_risk
 from .risk.forecast import tail_risk as tail_risk

@@ -67,7 +67,8 @@ def test_a_morning_risk_run_on_a_saved_model(command):
         "risk model.npz prices.csv --holdings held.csv --shock IC1=-4 --shock NA=-0.1 --replay "
         "2015-03-02..2015-03-06"
     )
-    figures = json.loads(command(f"{line} --json --backtest 370")[1])
+    figures = json.loads(command(f"{line} --json --backtest 370 -o risk.html")[1])
+    assert "Did the risk forecasts hold?" in Path("risk.html").read_text("utf-8")
     assert figures["as_of"] == f"{RETURNS.index[-1]:%F}"
     assert figures["es"] == pytest.approx(tail.forecast_risk(model, HELD).es, rel=1e-4)
     assert figures["stress"]["NA=-0.1"] == pytest.approx(
@@ -133,6 +134,7 @@ def test_the_main_job_on_real_prices(market_data, command):
         ("weights prices.csv --long-only --max-weight 0.05", "Budget"),
         ("weights prices.csv --turnover 0.1", "add --holdings"),
         ("weights prices.csv --keep NA@never", "no return for NA"),
+        ("weights prices.csv -o w.xlsx", "end in .csv or .json"),
         ("weights prices.csv --bogus", "--bogus"),
         ("risk prices.csv --holdings held.csv --shock oops", "IC1=-4"),
         ("risk prices.csv --holdings held.csv --replay soon", "as dates"),

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from tailfactors.backtest.risk_backtest import backtest_risk
-from tailfactors.cli.console import progress_bar
+from tailfactors.cli.console import progress_bar, say
 from tailfactors.cli.fitting import DEFAULT_FITTING, Fitting, Json, OptionalOutput, Workers
 from tailfactors.cli.inputs import Reading
 from tailfactors.cli.models import Capital, ModelFiles, load_holdings, obtain_model
@@ -86,6 +86,7 @@ def risk(
     if losses:
         data["stress"] = losses
         shown["Stress tests"] = pd.Series(losses).rename_axis("test").to_frame("loss")
+    record = None
     if backtest is not None:
         options = {name: value for name, value in fitting.options().items() if name != "kind"}
         with progress_bar("Testing past forecasts") as progress:
@@ -101,6 +102,12 @@ def risk(
             )
         shown["Past forecasts, out of sample"] = record.summary().set_axis(summary.index)
         data["backtest"] = record.summary().iloc[0]
+    if output and output.suffix.lower() == ".html":
+        from tailfactors.report.risk_section import risk_report
+
+        risk_report(model, book, record).save(output)
+        say(f"Wrote {output}")
+        output = None
     deliver(data, summary, shown, output, json, volatility=".2%")
 
 

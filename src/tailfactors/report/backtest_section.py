@@ -78,7 +78,10 @@ def backtest_section(results: Mapping[str, WalkForward], method: str) -> Section
     return Section("Walk-forward results", blocks, findings, OUT_OF_SAMPLE)
 
 
-def backtest_report(results: Mapping[str, WalkForward], method: str, subtitle: str) -> Report:
+def backtest_report(
+    results: Mapping[str, WalkForward], method: str = "", subtitle: str = ""
+) -> Report:
+    """A report on walk-forward runs, by name. `method` is a sentence on how they were made."""
     return Report("Walk-forward backtest", subtitle, [backtest_section(results, method)])
 
 

@@ -8,11 +8,21 @@ from scipy.special import ndtri
 
 from tailfactors.backtest.risk_backtest import RiskBacktest
 from tailfactors.data.calendar import period_label
+from tailfactors.data.frames import ByAsset, as_series
 from tailfactors.errors import counted
 from tailfactors.factors.model import FactorModel
 from tailfactors.report import risk_figures
 from tailfactors.report.formats import period_name
-from tailfactors.report.page import OUT_OF_SAMPLE, Block, Card, Chart, Finding, Grid, Section
+from tailfactors.report.page import (
+    OUT_OF_SAMPLE,
+    Block,
+    Card,
+    Chart,
+    Finding,
+    Grid,
+    Report,
+    Section,
+)
 from tailfactors.risk.forecast import forecast_risk
 from tailfactors.risk.stress import factor_stresses, worst_stretches
 
@@ -95,7 +105,7 @@ def coverage_section(record: RiskBacktest, name: str) -> Section:
         else "were breached too " + ("often" if row["breaches"] > expected else "rarely")
     )
     blocks: list[Block] = [
-        f"The same {level} VaR, for {name}, as it would have been forecast before each period "
+        f"The {level} VaR, for {name}, as it would have been forecast before each period "
         "from the past alone.",
         Chart("breaches", risk_figures.breaches(record.returns.iloc[:, 0], record.var.iloc[:, 0])),
         Grid(
@@ -114,3 +124,13 @@ def coverage_section(record: RiskBacktest, name: str) -> Section:
         f"{expected:.1f} expected. The Basel traffic light is {row['traffic_light']}.",
     )
     return Section("Did the risk forecasts hold?", blocks, [finding], OUT_OF_SAMPLE)
+
+
+def risk_report(
+    model: FactorModel, weights: ByAsset, record: RiskBacktest | None = None, name: str = "the book"
+) -> Report:
+    """One book's risk and, given its `record` from `backtest_risk`, the breach chart and tests."""
+    sections = [risk_section(model, as_series(weights, model.assets, "holdings"), name)]
+    if record is not None:
+        sections.append(coverage_section(record, name))
+    return Report("Risk", model.headline(), sections)
