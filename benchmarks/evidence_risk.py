@@ -16,7 +16,7 @@ WINDOW, EVERY = 756, 63
 
 
 def panels() -> dict[str, pd.DataFrame]:
-    """The two S&P panels, and two that played no part in the design."""
+    """The two S&P panels, and two that played no part in the risk model's design."""
     broad = real("us_broad_1998_2017", start="2006").dropna(axis=1)
     return {
         "Joined": joined(),

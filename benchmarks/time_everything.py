@@ -4,7 +4,6 @@ The floor for a function is one Gram matrix of the panel, and for a command `imp
 The other benchmarks hold the races against peers.
 """
 
-import os
 import subprocess
 import sys
 import tempfile
@@ -13,7 +12,6 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from statistics import median
-from time import perf_counter
 
 import numpy as np
 import pandas as pd
@@ -83,24 +81,31 @@ def functions(returns: pd.DataFrame, folder: Path) -> dict[str, Job]:
 
 
 def measured(job: Job) -> str:
-    """The median time after a warm-up that also measures peak memory."""
+    """The median time and the peak memory, after a warm-up."""
+    seconds(job)
     peak = peak_bytes(job)
     laps = [seconds(job)]
     laps += [seconds(job) for _ in range(4 if laps[0] < 0.2 else 0)]
     return f"{duration(median(laps))}, {peak / 1e6:,.0f} MB"
 
 
-def command(*arguments: str, folder: Path | None = None) -> str:
-    start = perf_counter()
-    quiet = subprocess.DEVNULL
-    with subprocess.Popen(
-        [sys.executable, *arguments], cwd=folder, stdout=quiet, stderr=quiet
-    ) as process:
-        _, status, usage = os.wait4(process.pid, 0)
-        process.returncode = status
-    if status:
-        raise RuntimeError(f"{' '.join(arguments)} failed")
-    return f"{duration(perf_counter() - start)}, {usage.ru_maxrss / 1e3:,.0f} MB"
+# A child starts with its parent's peak memory, so a small go-between launches each command.
+LAUNCHER = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run([sys.executable, *sys.argv[1:]], capture_output=True, check=True)
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
+
+
+def python(*arguments: str, folder: Path | None = None) -> str:
+    line = [sys.executable, *arguments]
+    return subprocess.run(line, cwd=folder, capture_output=True, text=True, check=True).stdout
+
+
+def command(*arguments: str, folder: Path) -> str:
+    elapsed, kilobytes = map(float, python("-c", LAUNCHER, *arguments, folder=folder).split())
+    return f"{duration(elapsed)}, {kilobytes / 1e3:,.0f} MB"
 
 
 COMMANDS = (
@@ -159,7 +164,7 @@ def ten_times_larger() -> None:
 
 def main() -> None:
     times = race(
-        partial(command, "-m", "tailfactors", "--help"), partial(command, "-c", "import pandas")
+        partial(python, "-m", "tailfactors", "--help"), partial(python, "-c", "import pandas")
     )
     show("tailfactors --help", "import pandas", times, 2)
     for n_assets in SIZES:

@@ -86,3 +86,18 @@ def test_the_literal_method_keeps_identical_columns_and_says_so():
     np.testing.assert_allclose(
         model.factor_weights.loc["TWIN"], model.factor_weights.loc["S000"], atol=1e-6
     )
+
+
+@pytest.mark.parametrize(
+    "use",
+    [
+        tail.kelly,
+        tail.fat_tailed,
+        tail.simulate,
+        tail.reliability,
+        lambda model: tail.forecast_risk(model, {}),
+    ],
+)
+def test_returns_in_place_of_a_model_are_named(use):
+    with pytest.raises(tail.OptionError, match="pass fit"):
+        use(CLEAN)

@@ -61,6 +61,8 @@ def test_known_periods_are_never_counted_twice():
     with pytest.raises(tail.DataError, match="already runs to"):
         MODEL.update(RETURNS.iloc[590:])
     assert MODEL.update(RETURNS, skip_known=True).returns.equals(RETURNS)
+    with pytest.raises(tail.DataError, match="look like prices"):
+        MODEL.update(RETURNS.iloc[[600]] + 40)
     with pytest.raises(tail.DataError, match="holds simple returns"):
         MODEL.update(RETURNS.iloc[600:] * 100)
 

@@ -22,8 +22,14 @@ _LEAST_CURVATURE = 5e-4
 
 def _log_cosh(sources: Floats) -> tuple[Floats, Floats, Floats]:
     slope = np.tanh(sources)
-    level = np.abs(sources) - np.log(1 + np.abs(slope))
-    return level.sum(axis=-1) / level.shape[-1] - _GAUSSIAN_LOG_COSH, slope, 1 - np.square(slope)
+    # log cosh y = |y| − log(1 + |tanh y|), which cannot overflow.
+    level = np.abs(slope)
+    level += 1
+    np.log(level, out=level)
+    level -= np.abs(sources)
+    bend = np.square(slope)
+    np.subtract(1, bend, out=bend)
+    return level.sum(axis=-1) / -level.shape[-1] - _GAUSSIAN_LOG_COSH, slope, bend
 
 
 def _kurtosis(sources: Floats) -> tuple[Floats, Floats, Floats]:
@@ -65,7 +71,7 @@ class Term:
         own = gradient.diagonal(axis1=1, axis2=2)[..., None]
         curvature = own - sign * (bend @ np.square(sources).mT)
         # Half the curvature that independent components would have.
-        floor = np.abs(own - sign * bend.sum(axis=-1, keepdims=True)) / 2
+        floor = np.abs(own - sign * (bend @ np.ones(data.shape[-1], np.float32))[..., None]) / 2
         if self.counted:
             rest = ((0, 0), (0, rotations.shape[1] - self.counted), (0, 0))
             gradient, curvature, floor = (

@@ -131,14 +131,15 @@ def split_covariance(model: FactorModel) -> tuple[pd.DataFrame, pd.DataFrame]:
 
     For a complete panel the two add up to the sample covariance.
     """
+    model.require_small_matrix()
     loadings = model.loadings.to_numpy()
     factors = model.factor_returns.to_numpy() - model.factor_returns.to_numpy().mean(axis=0)
     residuals = _less(model.observed, factors @ loadings.T + model.means.to_numpy())
     scaled = residuals.values / np.sqrt(np.maximum(residuals.counts - 1, 1))
     # Zero for statistical factors; given exposures can leave residuals correlated with them.
-    cross = loadings @ (factors.T @ residuals.values) / (len(factors) - 1)
+    cross = factors.T @ residuals.values / (len(factors) - 1)
+    noise = scaled.T @ scaled
+    noise += np.hstack([loadings, cross.T]) @ np.vstack([cross, loadings.T])
     signal = loadings @ model.factor_covariance @ loadings.T
-    noise = scaled.T @ scaled + cross + cross.T
-    return pd.DataFrame(signal, model.assets, model.assets), pd.DataFrame(
-        noise, model.assets, model.assets
-    )
+    labels = (model.assets, model.assets)
+    return pd.DataFrame(signal, *labels, copy=False), pd.DataFrame(noise, *labels, copy=False)

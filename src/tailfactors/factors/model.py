@@ -195,13 +195,16 @@ class FactorModel(Displayed):
         """The model's kind of return as the kind that profit is counted in."""
         return np.expm1(returns) if self.settings.kind == "log" else returns
 
-    def covariance(self) -> pd.DataFrame:
-        """Assets × assets: the forecast for the next period's simple returns."""
+    def require_small_matrix(self) -> None:
         if len(self.assets) > MOST_IN_MATRIX:
             raise OptionError(
                 f"a covariance of over {MOST_IN_MATRIX:,} assets is too large to build: "
                 "forecast_risk and optimize work without it"
             )
+
+    def covariance(self) -> pd.DataFrame:
+        """Assets × assets: the forecast for the next period's simple returns."""
+        self.require_small_matrix()
         return pd.DataFrame(self.dynamics.covariance.dense(), self.assets, self.assets, copy=False)
 
     def update(
@@ -290,6 +293,13 @@ class FactorModel(Displayed):
 
     def _shown(self) -> pd.DataFrame:
         return self.summary()
+
+
+def require_model(model: object) -> None:
+    if not isinstance(model, FactorModel):
+        raise OptionError(
+            f"this takes a fitted model, not a {type(model).__name__}: pass fit(returns)"
+        )
 
 
 def read_only(values: Floats, index: pd.Index, columns: pd.Index | None = None) -> pd.DataFrame:

@@ -8,7 +8,7 @@ from tailfactors.errors import DataError, OptionError, require_count
 from tailfactors.factors import ica
 from tailfactors.factors.climb import climb
 from tailfactors.factors.contrasts import Contrast
-from tailfactors.factors.model import FactorModel
+from tailfactors.factors.model import FactorModel, require_model
 from tailfactors.factors.space import volatility_scores
 from tailfactors.stats.arrays import Floats, Integers
 from tailfactors.stats.bootstrap import block_rows
@@ -69,6 +69,7 @@ def resample_factors(
     progress: Progress | None = None,
 ) -> Refits:
     """Both the space and the rotation are found again. Gaps hold what the model implies."""
+    require_model(model)
     require_count("n_resamples", n_resamples, least=20, most=MOST_RESAMPLES)
     require_count("seed", seed, least=0)
     model.require_factors("a bootstrap")

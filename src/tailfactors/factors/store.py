@@ -11,7 +11,7 @@ from tailfactors.errors import ModelFileError, OutputError
 from tailfactors.factors.archive import Arrays, read_archive, write_archive
 from tailfactors.factors.count import FactorCount
 from tailfactors.factors.ica import Convergence
-from tailfactors.factors.model import FactorModel, read_only
+from tailfactors.factors.model import FactorModel, read_only, require_model
 from tailfactors.factors.settings import Settings
 from tailfactors.factors.tracking import Tracking
 
@@ -22,6 +22,7 @@ _RECORDS = {"convergence": Convergence, "selection": FactorCount, "tracking": Tr
 
 def save_model(model: FactorModel, path: str | Path) -> None:
     """Write the model, history included, so that `load_model` gives it back exactly."""
+    require_model(model)
     fitted = model.origin or model
     arrays = {
         name: getattr(fitted, name).to_numpy()

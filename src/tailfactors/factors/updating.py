@@ -39,6 +39,9 @@ def later_rows(
         raise DataError(
             f'the model holds {settings.kind} returns: pass the same kind, not "{kind}"'
         )
+    # A row or two is too few for the usual test of prices, which is that they never fall.
+    if kind != "difference" and np.count_nonzero(rows.to_numpy() > 1) * 2 > rows.count().sum():
+        raise DataError("most of the new values exceed 1, so they look like prices: pass returns")
     if isinstance(history.index, pd.DatetimeIndex):
         rows = _following(history.index, rows, skip_known)
     else:

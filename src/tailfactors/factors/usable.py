@@ -22,9 +22,9 @@ def ignored_cells(
     Rows before `first` are only context.
     """
     values = returns.to_numpy()
-    missing = np.isnan(values)
-    if settings.scaling == "none" and not (settings.screen or missing.any()):
+    if settings.scaling == "none" and not (settings.screen or np.isnan(values.sum())):
         return None, []
+    missing = np.isnan(values)
     ignored = np.zeros_like(missing)
     notices = []
     if settings.scaling == "volatility":

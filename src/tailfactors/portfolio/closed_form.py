@@ -18,7 +18,7 @@ from tailfactors.errors import (
     notify,
     require_between,
 )
-from tailfactors.factors.model import FactorModel
+from tailfactors.factors.model import FactorModel, require_model
 from tailfactors.portfolio.cokurtosis import cokurtosis_rule
 from tailfactors.portfolio.expectations import factor_excess_means
 from tailfactors.portfolio.factor_rules import RULES, Rule, mixed_rule, power_law_rule
@@ -55,6 +55,7 @@ def fat_tailed(
     if cokurtosis:
         name = "fat_tailed_cokurtosis"
         return _portfolio(name, cokurtosis_rule, model, volatility, expected_returns, risk_free)
+    require_model(model)
     # Gaussian factors have no tails to tell apart, and Kelly alone ignores their rotation.
     rule = RULES["kelly" if model.rotation == "arbitrary" else "fat-tailed"]
     weights = _portfolio("fat_tailed", rule, model, volatility, expected_returns, risk_free)
@@ -114,6 +115,7 @@ def _portfolio(
     expected_returns: ByAsset | None,
     risk_free: float,
 ) -> pd.Series:
+    require_model(model)
     model.require_factors(f"the {name} portfolio")
     factor_returns = model.factor_returns.to_numpy()
     spreads = factor_returns.std(axis=0)

@@ -11,7 +11,7 @@ import pandas as pd
 from tailfactors.data.display import Displayed
 from tailfactors.data.frames import ByAsset, as_frame
 from tailfactors.errors import DataError, OptionError, counted, listing, require_count
-from tailfactors.factors.model import FactorModel
+from tailfactors.factors.model import FactorModel, require_model
 from tailfactors.risk.attribution import MEASURES, risk_shares
 from tailfactors.risk.books import Books, books_for
 from tailfactors.risk.measures import measure
@@ -125,6 +125,7 @@ def forecast_risk(
 def _scenarios(
     model: FactorModel, level: float, horizon: int, n_scenarios: int, seed: int
 ) -> Scenarios:
+    require_model(model)
     require_level(level)
     require_count("horizon", horizon, most=LONGEST_HORIZON)
     require_count("n_scenarios", n_scenarios, least=100, most=MOST_SCENARIOS)

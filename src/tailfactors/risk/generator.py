@@ -9,7 +9,7 @@ import numpy as np
 
 from tailfactors.errors import require_choice, require_count
 from tailfactors.factors.dynamics import Dynamics, Shocks
-from tailfactors.factors.model import FactorModel
+from tailfactors.factors.model import FactorModel, require_model
 from tailfactors.factors.volatility import LARGEST_SQUARE, groups
 from tailfactors.risk.paths import VariancePaths, long_run_variances
 from tailfactors.stats.arrays import Floats, Integers
@@ -77,6 +77,7 @@ class Generator:
         seed: int,
     ) -> None:
         self.n_paths = 1 if n_paths is None else n_paths
+        require_model(model)
         require_count("n_periods", n_periods)
         require_count("n_paths", self.n_paths)
         require_count("seed", seed, least=0)
