@@ -291,6 +291,6 @@ def test_real_minimum_shortfall_equals_skfolios(market_data):
     returns = (
         tail.read_returns(market_data / "sp500/2010_2012.parquet").dropna(axis=1).iloc[:, :120]
     )
-    peer = MeanRisk(risk_measure=RiskMeasure.CVAR, max_weights=0.05, solver="HIGHS").fit(returns)
+    peer = MeanRisk(risk_measure=RiskMeasure.CVAR, max_weights=0.05, solver="SCIPY").fit(returns)
     found = tail.optimize(returns, tail.MinExpectedShortfall(), CAPPED, screen=False)
     assert found.attrs["objective_value"] == pytest.approx(peer.predict(returns).cvar, rel=1e-6)
