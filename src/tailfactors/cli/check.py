@@ -2,12 +2,13 @@
 
 import pandas as pd
 
-from tailfactors.cli.console import json_text, print_table, say
+from tailfactors.cli.console import print_table
 from tailfactors.cli.fitting import Files, Json, OptionalOutput
 from tailfactors.cli.inputs import Reading, load_panel
+from tailfactors.cli.results import deliver
 from tailfactors.data.audit import audit
 from tailfactors.data.calendar import period_label
-from tailfactors.data.output import check_output, csv_text, write_text
+from tailfactors.data.output import check_output
 from tailfactors.errors import counted, require_count
 
 
@@ -33,16 +34,10 @@ def check(
     panel = load_panel(files, reading)
     findings = audit(panel)
     findings["date"] = [period_label(date) for date in findings["date"]]
-    if json or (output and output.suffix == ".json"):
-        records = findings.to_dict("records")
-        text = json_text({"summary": panel.summary, "notices": panel.notices, "findings": records})
-    if output:
-        is_json = output.suffix == ".json"
-        write_text(text if is_json else csv_text(findings.set_index("asset")), output)
-        say(f"Wrote {output}")
-    if json:
-        print(text, end="")
-    else:
+    records = findings.to_dict("records")
+    data = {"summary": panel.summary, "notices": panel.notices, "findings": records}
+    deliver(data, findings.set_index("asset"), {}, output, json)
+    if not json:
         _print_findings(findings, 0 if output else most)
 
 
