@@ -65,10 +65,8 @@ class Evidence:
             max(_CELLS_IN_WINDOWS // (self.window * self.returns.shape[1]), 12), _MOST_REBALANCES
         )
         every = month * -(-(len(self.returns) - self.window) // (month * affordable))
-        # With the method named, all the strategies share one fit of each window.
-        options: dict[str, Any] = self.options | {"method": "ica"}
         rules = [
-            strategy(name, volatility=volatility, risk_free=risk_free, **options)
+            strategy(name, volatility=volatility, risk_free=risk_free, **self.options)
             for name in _STRATEGIES
         ]
         try:
