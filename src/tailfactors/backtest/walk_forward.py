@@ -23,6 +23,7 @@ from tailfactors.errors import (
     require_count,
 )
 from tailfactors.factors.settings import Cells
+from tailfactors.portfolio.expectations import require_risk_free
 from tailfactors.stats.arrays import Floats
 from tailfactors.stats.parallel import Progress, Workers, parallel_map
 
@@ -68,7 +69,7 @@ def walk_forward(
     require_count("lag", lag, least=0)
     require_between("cost_bps", cost_bps, -1e-12, 10_000)
     require_between("borrow_bps", borrow_bps, -1e-12, 100_000)
-    require_between("risk_free", risk_free, -1, 1, "give an annual fraction, such as 0.03 for 3%")
+    require_risk_free(risk_free)
     history = History.of(returns, screen, keep, membership)
     delisting = _delisting(delisting_returns, history.returns.columns)
     windows = history.windows(window, every, expanding, spare=lag)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from tailfactors.factors.space import gap_model
+from tailfactors.factors.space import CLIP, gap_model
 from tailfactors.stats.arrays import Floats, Mask
 from tailfactors.stats.eigen import leading_directions
 from tailfactors.stats.gaps import Gappy
@@ -15,7 +15,6 @@ from tailfactors.stats.threads import threads_for
 MOST_CHOSEN = 20
 # A direction just past the edge is real, but what is estimated of it is still mostly noise.
 _MARGIN = 1.2
-_CLIP = 4.0
 _GAP_ROUNDS = 4
 
 
@@ -84,7 +83,7 @@ def _evened(panel: Gappy, investable: Mask) -> Gappy:
     values -= np.outer((inverse @ values) / reach, inverse).T
     if scores.missing is not None:
         np.copyto(values, 0, where=scores.missing)
-    return Gappy(np.clip(values, -_CLIP, _CLIP, out=values), scores.missing)
+    return Gappy(np.clip(values, -CLIP, CLIP, out=values), scores.missing)
 
 
 def _against_noise(scores: Floats, strengths: Floats, directions: Floats) -> FactorCount:

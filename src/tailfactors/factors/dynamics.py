@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from tailfactors.factors.flattery import Flattery, measure_flattery
-from tailfactors.factors.volatility import Filtered, filter_volatility, groups
+from tailfactors.factors.volatility import LARGEST_SQUARE, Filtered, filter_volatility, groups
 from tailfactors.stats.arrays import Floats, Mask
 from tailfactors.stats.eigen import covariance, whiten
 from tailfactors.stats.ewma import MEMORY_ROWS, recency
@@ -203,7 +203,9 @@ def _current_loadings(
     series, seen = _series(panel, principal, long_run, means)
     residuals = Gappy(series[:, principal.shape[1] :], panel.missing)
     squares = np.square(residuals.values / scale.astype(np.float32))
-    turbulence = np.minimum(squares, 25, out=squares).sum(axis=1) / np.maximum(seen.sum(axis=1), 1)
+    turbulence = np.minimum(squares, LARGEST_SQUARE, out=squares).sum(axis=1) / np.maximum(
+        seen.sum(axis=1), 1
+    )
     # With few assets a period's dispersion is itself noise, and must not set its weight.
     trust = min(0.7, len(long_run) / 100)
     weights = recency(len(series)) / (

@@ -9,7 +9,7 @@ from tailfactors.factors import ica
 from tailfactors.factors.climb import climb
 from tailfactors.factors.contrasts import Contrast
 from tailfactors.factors.model import FactorModel, require_model
-from tailfactors.factors.space import volatility_scores
+from tailfactors.factors.space import CLIP, volatility_scores
 from tailfactors.stats.arrays import Floats, Integers
 from tailfactors.stats.bootstrap import block_rows
 from tailfactors.stats.eigen import leading_directions, nearest_orthogonal
@@ -102,7 +102,7 @@ def _inputs(model: FactorModel) -> _Inputs:
             scores = (
                 found.values
                 if found.missing is None
-                else np.where(found.missing, np.clip(scores, -4, 4), found.values)
+                else np.where(found.missing, np.clip(scores, -CLIP, CLIP), found.values)
             )
         width = min(model.n_factors + _SPARE, *scores.shape)
         directions = leading_directions(scores, width)[1].T.astype(np.float32)

@@ -16,7 +16,7 @@ from tailfactors.stats.gaps import Gappy
 from tailfactors.stats.threads import threads_for
 
 _HALF_LIFE = 30
-_CLIP = 4.0
+CLIP = 4.0
 # A little long-run variance keeps a quiet spell from making the next move look huge.
 _LONG_RUN_SHARE = 0.05
 # Eigenvalues this far below the largest are lost in single precision, and then in double.
@@ -47,7 +47,7 @@ def volatility_scores(panel: Gappy, investable: Mask) -> Gappy:
     variances *= 1 - _LONG_RUN_SHARE
     variances += _LONG_RUN_SHARE
     np.divide(scores, np.sqrt(variances, out=variances), out=variances)
-    clipped = np.clip(variances, -_CLIP, _CLIP, out=variances)
+    clipped = np.clip(variances, -CLIP, CLIP, out=variances)
     return Gappy(clipped, panel.missing).centred(1.0, np.float32)
 
 

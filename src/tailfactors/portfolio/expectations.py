@@ -23,9 +23,13 @@ class Universe(Protocol):
     def settings(self) -> Settings: ...
 
 
+def require_risk_free(risk_free: float) -> None:
+    require_between("risk_free", risk_free, -1, 1, "give an annual fraction, such as 0.03 for 3%")
+
+
 def period_rate(model: Universe, risk_free: float) -> float:
     """The annual risk-free rate, per period and in the model's kind of return."""
-    require_between("risk_free", risk_free, -1, 1, "give an annual fraction, such as 0.03 for 3%")
+    require_risk_free(risk_free)
     if risk_free and model.settings.kind == "difference":
         raise OptionError("a risk-free rate needs returns, not price differences: leave it at 0")
     annual = np.log1p(risk_free) if model.settings.kind == "log" else risk_free
