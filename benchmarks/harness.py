@@ -13,6 +13,8 @@ from threadpoolctl import threadpool_limits
 
 Job = Callable[[], object]
 
+_SPIN_SECONDS, _LONG_SECONDS = 0.12, 0.5
+
 
 class NoMarketDataError(Exception):
     """The benchmark needs the real panels, and they are absent."""
@@ -32,6 +34,18 @@ def seconds(job: Job, threads: int | None = None) -> float:
         return perf_counter() - start
 
 
+def settled_seconds(job: Job, threads: int | None = None) -> float:
+    """Seconds for a job that has had the machine to itself, as it would outside a race.
+
+    BLAS threads spin for a while after their work, and slow whichever entrant comes next.
+    """
+    start = perf_counter()
+    elapsed = seconds(job, threads)
+    while elapsed < _LONG_SECONDS and perf_counter() - start - elapsed < _SPIN_SECONDS:
+        elapsed = seconds(job, threads)
+    return elapsed
+
+
 def race(ours: Job, *peer_settings: Job, repeats: int = 7) -> tuple[float, float]:
     """Median seconds for ours as shipped, and for the peer at its best setting and thread count.
 
@@ -41,7 +55,7 @@ def race(ours: Job, *peer_settings: Job, repeats: int = 7) -> tuple[float, float
     entrants = [(ours, None)] + [(peer, n) for peer in peer_settings for n in thread_counts]
     for job, threads in entrants if repeats > 1 else entrants[:1]:
         seconds(job, threads)
-    laps = [[seconds(job, threads) for job, threads in entrants] for _ in range(repeats)]
+    laps = [[settled_seconds(job, threads) for job, threads in entrants] for _ in range(repeats)]
     medians = [median(column) for column in zip(*laps, strict=True)]
     return medians[0], min(medians[1:])
 

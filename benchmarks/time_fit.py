@@ -32,7 +32,7 @@ def compare(returns: pd.DataFrame, source: str) -> None:
     best = [partial(fastica, whiten_solver=solver) for solver in solvers]
     default = partial(tail.fit, returns, n_factors=10)
     show(f"Plain fit, {size}", "FastICA, best setting", race(plain, *best, repeats=9), 4)
-    show(f"Plain fit, {size}", "Randomised PCA, FastICA", race(plain, reduced_first, repeats=21), 2)
+    show(f"Plain fit, {size}", "Randomised PCA, FastICA", race(plain, reduced_first, repeats=15), 2)
     show(f"Default fit, {size}", "Default FastICA", race(default, fastica, repeats=5), 1)
     peaks = [f"{peak_bytes(job) / values.nbytes:.1f}×" for job in (plain, default)]
     print(f"| Peak memory, plain / default | {' / '.join(peaks)} the panel | | | | 4× at most |")

@@ -22,7 +22,7 @@ def plain_formula(values: np.ndarray) -> np.ndarray:
 
 
 def main() -> None:
-    for shape, repeats in (((756, 497), 101), ((2520, 2000), 9)):
+    for shape, repeats in (((756, 497), 21), ((2520, 2000), 9)):
         returns = simulated(*shape)
         work = f"Gerber, {shape[0]:,} × {shape[1]:,}"
         ours = partial(tail.gerber_covariance, returns, center=False)

@@ -1,53 +1,81 @@
 """Leading principal directions, without ever squaring the longer side of the data."""
 
+from collections.abc import Callable
+from typing import TypeAlias
+
 import numpy as np
-from scipy.sparse.linalg import LinearOperator, eigsh
+from scipy.linalg.lapack import dstemr
 
 from tailfactors.stats.arrays import Floats
+from tailfactors.stats.lanczos import Lanczos
 from tailfactors.stats.threads import threads_for
 
 # Up to this size a full decomposition beats Lanczos.
 _DENSE_SIZE = 96
-# Past this size, Lanczos on the data costs less than forming the Gram matrix.
-_GRAM_SIZE = 3000
+# Lanczos on the data itself costs less than forming the Gram matrix when that has this many rows
+# for each direction: few while the data stay in the processor's cache, and many once they do not.
+_ROWS_IN_CACHE, _ROWS_IN_MEMORY = 40, 250
+_CACHE_BYTES = 2**22
+
+Eigenpairs: TypeAlias = tuple[Floats, Floats]
 
 
-def leading_directions(centred: Floats, count: int) -> tuple[Floats, Floats]:
+def leading_directions(centred: Floats, count: int) -> Eigenpairs:
     """The largest eigenvalues of XᵀX, descending, and their unit vectors (columns × count).
 
     The heavy products run in the precision of `centred`; the results are float64.
     """
     is_wide = centred.shape[1] > centred.shape[0]
     tall = centred.T if is_wide else centred
-    size = tall.shape[1]
-    if size <= _GRAM_SIZE or 6 * count > size:
-        values, vectors = leading_eigenvectors(tall.T @ tall, count)
-    else:
-        gram = LinearOperator((size, size), lambda v: tall.T @ (tall @ v), dtype=tall.dtype)
-        values, vectors = _lanczos(gram, count)
+    size, found = tall.shape[1], None
+    rows = _ROWS_IN_CACHE if tall.nbytes <= _CACHE_BYTES else _ROWS_IN_MEMORY
+    if size > max(_DENSE_SIZE, rows * count):
+        found = _by_lanczos(lambda row: (row @ tall.T) @ tall, size, tall.dtype, count)
+    values, vectors = found or leading_eigenvectors(tall.T @ tall, count)
     if is_wide:
         with threads_for():
             vectors = np.linalg.qr((vectors.T @ centred).T.astype(float))[0]
     return np.asarray(values, float), np.asarray(vectors, float)
 
 
-def leading_eigenvectors(matrix: Floats, count: int) -> tuple[Floats, Floats]:
+def leading_eigenvectors(matrix: Floats, count: int) -> Eigenpairs:
     """The largest eigenvalues of a symmetric matrix, descending, and their vectors."""
-    if len(matrix) > _DENSE_SIZE and 6 * count <= len(matrix):
-        with threads_for():
-            return _lanczos(matrix, count)
+    is_few = len(matrix) > _DENSE_SIZE and 6 * count <= len(matrix)
+    if is_few and (found := _by_lanczos(lambda row: row @ matrix, len(matrix), matrix.dtype, count)):
+        return found
     values, vectors = np.linalg.eigh(matrix)
     return values[::-1][:count], vectors[:, ::-1][:, :count]
 
 
-def _lanczos(gram: Floats | LinearOperator, count: int) -> tuple[Floats, Floats]:
-    # Any fixed vector with no pattern that data could share will do.
-    start = np.sin(np.arange(1.0, gram.shape[0] + 1) ** 2).astype(gram.dtype)
-    tolerance = 1e-5 if gram.dtype == np.float32 else 1e-13
-    basis = min(2 * count + 6, gram.shape[0])
-    values, vectors = eigsh(gram, count, which="LA", v0=start, ncv=max(basis, 20), tol=tolerance)
-    order = np.argsort(values)[::-1]
-    return values[order], vectors[:, order]
+def _by_lanczos(
+    times: Callable[[Floats], Floats], size: int, dtype: np.dtype[np.floating], count: int
+) -> Eigenpairs | None:
+    """None if the matrix has too few distinct eigenvalues for it, or has not settled in time."""
+    tolerance = 1e-5 if dtype == np.float32 else 1e-12
+    basis, steps = Lanczos(times, (size,), dtype), 2 * count + 4
+    with threads_for():
+        while steps < size:
+            basis.grow_to(steps)
+            if not basis.is_sound:
+                break
+            # The smallest is the last to settle, and costs far less to check alone.
+            if _settled(basis, count, 1, tolerance) and (
+                found := _settled(basis, count, count, tolerance)
+            ):
+                return found[0], basis.vectors(found[1].T).T
+            steps += max(6, steps // 8)
+    return None
+
+
+def _settled(basis: Lanczos, count: int, last: int, tolerance: float) -> Eigenpairs | None:
+    """The `last` of the `count` largest eigenvalues and their coordinates, if they are accurate."""
+    lowest = len(basis.diagonal) - count + 1
+    by_rank = (2, 0, 0, lowest, lowest + last - 1)
+    _, values, coordinates, failed = dstemr(basis.diagonal, basis.beside.copy(), *by_rank)
+    values, coordinates = values[last - 1 :: -1], coordinates[:, last - 1 :: -1]
+    residuals = basis.beside[-1] * np.abs(coordinates[-1])
+    is_settled = not failed and (residuals <= tolerance * np.abs(values)).all()
+    return (values, coordinates) if is_settled else None
 
 
 def symmetric_power(matrix: Floats, exponent: float) -> Floats:

@@ -9,6 +9,7 @@ import numpy as np
 from scipy.linalg.lapack import dsterf
 
 from tailfactors.stats.arrays import Floats, Mask
+from tailfactors.stats.lanczos import Lanczos
 
 # Steps beyond the number of eigenvalues wanted, at the first and second tries.
 _EXTRA_STEPS = (30, 54)
@@ -25,48 +26,27 @@ def leading_spectra(matrices: Floats, count: int) -> tuple[Floats, Floats]:
     left = np.arange(n_matrices)
     for steps in (count + extra for extra in _EXTRA_STEPS):
         if len(left) and steps < size:
-            # A matrix of low rank breaks the recurrence, and is then not converged.
+            # What an unsound basis gives is thrown away.
             with np.errstate(all="ignore"):
-                values[left], vectors[left], converged = _lanczos(matrices, count, steps)
+                values[left], vectors[left], converged = _by_lanczos(matrices, count, steps)
             left, matrices = left[~converged], matrices[~converged]
     all_values, all_vectors = np.linalg.eigh(matrices.astype(float))
     values[left], vectors[left] = all_values[:, ::-1][:, :count], all_vectors[:, :, -1]
     return np.maximum(values, 0), vectors
 
 
-def _lanczos(matrices: Floats, count: int, steps: int) -> tuple[Floats, Floats, Mask]:
-    basis, diagonal, beside = _tridiagonalise(matrices, steps)
-    is_sound = (beside > 1e-6 * diagonal.max(axis=1, keepdims=True)).all(axis=1)
-    diagonal[~is_sound] = beside[~is_sound] = 1
+def _by_lanczos(matrices: Floats, count: int, steps: int) -> tuple[Floats, Floats, Mask]:
+    basis = Lanczos(lambda rows: rows @ matrices, matrices.shape[:2], matrices.dtype)
+    basis.grow_to(steps)
+    is_sound = basis.is_sound
+    diagonal, beside = np.where(is_sound[:, None], [basis.diagonal, basis.beside], 1)
     values = np.array([dsterf(*bands)[0] for bands in zip(diagonal, beside[:, :-1], strict=True)])
     values = values[:, ::-1][:, :count]
     coordinates = _tridiagonal_vectors(diagonal, beside, values)
     residuals = beside[:, -1:] * np.abs(coordinates[-1]) / np.abs(values)
     converged = (residuals < _VALUE_TOLERANCE).all(axis=1)
     converged &= residuals[:, 0] < _VECTOR_TOLERANCE
-    first = coordinates[:, :, 0].T.astype(basis.dtype, order="C")
-    return values, (first[:, None] @ basis[:, :-1])[:, 0], converged & is_sound
-
-
-def _tridiagonalise(matrices: Floats, steps: int) -> tuple[Floats, Floats, Floats]:
-    """An orthonormal basis for each matrix, and the matrix's two bands in that basis."""
-    n_matrices, size, _ = matrices.shape
-    basis = np.empty((n_matrices, steps + 1, size), matrices.dtype)
-    start = np.random.default_rng(0).standard_normal(size)
-    basis[:, 0] = start / np.linalg.norm(start)
-    diagonal, beside = np.empty((2, n_matrices, steps))
-    for step in range(steps):
-        known, latest = basis[:, : step + 1], basis[:, step : step + 1]
-        new = latest @ matrices
-        # The two large terms go first, so that one full pass leaves only rounding behind.
-        recent = known[:, -2:]
-        overlaps = new @ recent.mT
-        new -= overlaps @ recent
-        new -= (new @ known.mT) @ known
-        length = np.sqrt(np.vecdot(new, new))
-        np.divide(new[:, 0], length, out=basis[:, step + 1])
-        diagonal[:, step], beside[:, step] = overlaps[:, 0, -1], length[:, 0]
-    return basis, diagonal, beside
+    return values, basis.vectors(coordinates[:, :, 0].T[:, None])[:, 0], converged & is_sound
 
 
 def _tridiagonal_vectors(diagonal: Floats, beside: Floats, values: Floats) -> Floats:
