@@ -85,6 +85,27 @@ def test_groups_steer_the_factors_only_where_the_returns_cannot():
     assert tail.fit(planted_panel().returns).rotation == "independent"
 
 
+@pytest.mark.parametrize(("n_assets", "n_factors"), [(100, 5), (500, 15), (2000, 10)])
+def test_loadings_that_are_grouped_only_by_chance_do_not_steer_the_factors(n_assets, n_factors):
+    for seed in range(4):
+        rng = np.random.default_rng(seed)
+        sources = rng.standard_t(7, (756, n_factors))
+        loadings = 0.4 * rng.standard_normal((n_factors, n_assets))
+        loadings[0] += 1
+        returns = 0.01 * (sources @ loadings + rng.standard_t(6, (756, n_assets)))
+        model = tail.fit(returns, n_factors=n_factors, n_starts=8)
+        assert model.rotation == "independent"
+        assert matched_correlations(model.factor_returns, sources).mean() > 0.75
+
+
+def test_the_search_stops_early_only_where_the_optimum_is_sharp():
+    distinct = planted_panel(2000, 60, 5).returns
+    early, full = tail.fit(distinct), tail.fit(distinct, n_starts=48)
+    assert (early.convergence.n_starts, full.convergence.n_starts) == (8, 48)
+    assert matched_correlations(early.factor_returns, full.factor_returns).min() > 0.9999
+    assert tail.fit(sector_panel(n_sectors=6), stabilise=False).convergence.n_starts == 48
+
+
 def test_real_factors_are_far_more_reliable_than_plain_ica(bucket_file):
     returns = tail.read_returns(bucket_file).dropna(axis=1)
     plain = odd_against_even(returns, n_factors=10, stabilise=False)

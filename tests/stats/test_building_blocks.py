@@ -8,12 +8,13 @@ from scipy import stats
 from tailfactors.stats import eigen, moments
 from tailfactors.stats.ewma import trailing_average
 from tailfactors.stats.gaps import Gappy, solve_observed
+from tailfactors.stats.normals import standard_normals
 
 
-@given(st.integers(1, 150), st.floats(0.5, 200))
-def test_trailing_average_matches_the_plain_recursion(n_periods, half_life):
-    series = np.random.default_rng(n_periods).random((n_periods, 3))
-    expected, decay = [np.full(3, 2.0)], 0.5 ** (1 / half_life)
+@given(st.integers(1, 250), st.sampled_from([3, 60]), st.floats(0.5, 200))
+def test_trailing_average_matches_the_plain_recursion(n_periods, width, half_life):
+    series = np.random.default_rng(n_periods).random((n_periods, width))
+    expected, decay = [np.full(width, 2.0)], 0.5 ** (1 / half_life)
     for row in series:
         expected.append(decay * expected[-1] + (1 - decay) * row)
     np.testing.assert_allclose(trailing_average(series, half_life, 2.0), expected)
@@ -32,13 +33,38 @@ def test_regression_across_gaps_matches_one_column_at_a_time(n_regressors):
     np.testing.assert_allclose(panel.volatilities, pd.DataFrame(values).std())
 
 
-def test_lanczos_without_a_gram_matrix_matches_the_svd(monkeypatch):
-    monkeypatch.setattr(eigen, "_GRAM_SIZE", 0)
-    data = np.random.default_rng(0).standard_normal((130, 300))
-    values, vectors = eigen.leading_directions(data, 4)
-    _, singular, right = np.linalg.svd(data)
-    np.testing.assert_allclose(values, singular[:4] ** 2)
-    np.testing.assert_allclose(np.abs(right[:4] @ vectors), np.eye(4), atol=1e-9)
+@pytest.mark.parametrize("shape", [(130, 300), (300, 200), (200, 3000), (40, 50)])
+@pytest.mark.parametrize(("dtype", "error"), [(float, 1e-9), (np.float32, 1e-3)])
+def test_leading_directions_match_the_svd(shape, dtype, error):
+    data = np.random.default_rng(0).standard_normal(shape)
+    values, vectors = eigen.leading_directions(data.astype(dtype), 4)
+    _, singular, right = np.linalg.svd(data, full_matrices=False)
+    np.testing.assert_allclose(values, singular[:4] ** 2, error / 100)
+    np.testing.assert_allclose(np.abs(right[:4] @ vectors), np.eye(4), atol=error)
+
+
+@pytest.mark.parametrize("dtype", [float, np.float32])
+def test_a_repeated_eigenvalue_is_found_as_often_as_it_occurs(dtype):
+    sectors = np.kron(np.eye(8), np.ones((30, 30)))
+    matrix = (0.2 + 0.3 * sectors + 0.5 * np.eye(240)).astype(dtype)
+    values, vectors = eigen.leading_eigenvectors(matrix, 9)
+    np.testing.assert_allclose(values, [57.5, *[9.5] * 7, 0.5], 1e-5)
+    np.testing.assert_allclose(matrix @ vectors, vectors * values, atol=1e-4)
+
+
+def test_data_of_low_rank_have_zero_eigenvalues_beyond_it():
+    rng = np.random.default_rng(0)
+    data = rng.standard_normal((400, 2)) @ rng.standard_normal((2, 300))
+    values = eigen.leading_directions(data, 4)[0]
+    np.testing.assert_allclose(values, np.linalg.svd(data)[1][:4] ** 2, atol=1e-7)
+
+
+def test_normal_draws_are_normal_and_independent():
+    draws = standard_normals((400_001,), np.random.Generator(np.random.SFC64(0))).astype(float)
+    assert stats.kstest(draws, "norm").pvalue > 0.01
+    assert np.mean(np.abs(draws) > 3) == pytest.approx(2 * stats.norm.sf(3), rel=0.1)
+    halves = draws[:200_000], draws[200_001:]
+    assert np.abs([np.corrcoef(np.power(halves, k))[0, 1] for k in (1, 2)]).max() < 0.01
 
 
 def test_moments_match_scipy():

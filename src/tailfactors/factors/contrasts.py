@@ -79,6 +79,10 @@ class Term:
             )
         return height, gradient, curvature, floor
 
+    def distances(self, rotation: Floats) -> Floats:
+        """Each component's signed distance from Gaussian; for log-cosh, a peaked one's is below 0."""
+        return _CONTRASTS[self.contrast](rotation @ self.data)[0]
+
     def error(self, rotation: Floats) -> float:
         """The mean squared angle by which noise turns a component, by the sandwich formula."""
         rotation = rotation.astype(np.float32)

@@ -9,7 +9,7 @@ from tailfactors.data.calendar import period_label, periods_per_year
 from tailfactors.data.frames import Table, as_frame, as_returns
 from tailfactors.errors import DataError, counted, listing, notify
 from tailfactors.factors.model import FactorModel
-from tailfactors.stats.moments import standardise
+from tailfactors.stats.moments import cross_correlations, standardise
 
 _NAMES, _PERIODS = 4, 3
 _FEWEST_SHARED = 20
@@ -68,7 +68,7 @@ def _closest(correlations: pd.DataFrame, name: str) -> pd.DataFrame:
 
 
 def _correlations(left: pd.DataFrame, right: pd.DataFrame) -> pd.DataFrame:
-    values = standardise(left.to_numpy(float)).T @ standardise(right.to_numpy()) / len(left)
+    values = cross_correlations(left.to_numpy(float), right.to_numpy())
     return pd.DataFrame(values, left.columns, right.columns)
 
 

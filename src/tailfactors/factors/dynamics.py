@@ -5,13 +5,14 @@ from functools import cached_property
 
 import numpy as np
 
-from tailfactors.factors.flattery import Flattery, measure_flattery
+from tailfactors.factors.flattery import Flattery, least_variance
 from tailfactors.factors.volatility import LARGEST_SQUARE, Filtered, filter_volatility, groups
 from tailfactors.stats.arrays import Floats, Mask
 from tailfactors.stats.eigen import covariance, whiten
 from tailfactors.stats.ewma import MEMORY_ROWS, recency
 from tailfactors.stats.gaps import Gappy, solve_observed
 from tailfactors.stats.low_rank import LowRankCovariance
+from tailfactors.stats.moments import is_constant
 from tailfactors.stats.shrinkage import correlation_shrinkage
 from tailfactors.stats.threads import threads_for
 
@@ -49,15 +50,11 @@ class Shocks:
     def flattery(self) -> Flattery:
         """Measured at the volatilities at the end of the fit."""
         at_fit = Dynamics(self, self.fitted)
-        with threads_for():
-            return measure_flattery(
-                self.history,
-                at_fit.volatilities,
-                self.loadings,
-                self.shrinkage,
-                self.tradable & (self.scales[self.n_factors :] > 0),
-                at_fit.covariance,
-            )
+        tradable = self.tradable & (self.scales[self.n_factors :] > 0)
+        book = least_variance(at_fit.covariance, tradable)
+        return Flattery(
+            self.history, at_fit.volatilities, self.loadings, self.shrinkage, tradable, book
+        )
 
     @cached_property
     def recent_root(self) -> Floats:
@@ -150,19 +147,20 @@ def fit_dynamics(
     """`loadings` and `volatilities` are long-run ones; `recent` brings the loadings up to date."""
     with threads_for():
         n_factors = factor_returns.shape[1]
-        moves = volatilities > 1e-6 * np.abs(panel.means) + 1e-300
+        moves = ~is_constant(volatilities, panel.means)
         scale = np.where(moves, volatilities, np.inf)
         to_principal = _principal_basis(factor_returns, loadings[tradable] / scale[tradable, None])
         factor_means = factor_returns.mean(axis=0)
         principal = (factor_returns - factor_means) @ to_principal
         long_run = loadings @ covariance(factor_returns) @ to_principal
         means = panel.means - _means_where_seen(panel, principal, long_run)
-        current = (
-            _current_loadings(panel, principal, long_run, means, scale) if recent else long_run
-        )
-        current = current * moves[:, None]
-
+        current = long_run * moves[:, None]
         series, seen = _series(panel, principal, current, means)
+        if recent:
+            residuals = Gappy(series[:, n_factors:], panel.missing)
+            shifts = _recent_shifts(residuals, principal, scale) * moves[:, None]
+            _take_out(shifts, series, panel.missing)
+            current += shifts
         seen[:, n_factors:] &= moves
         counts = seen.sum(axis=0, dtype=np.int32)
         scales = np.sqrt(np.einsum("tn,tn->n", series, series) / np.maximum(counts, 1))
@@ -196,26 +194,23 @@ def _means_where_seen(panel: Gappy, principal: Floats, loadings: Floats) -> Floa
     return -np.vecdot(absent, loadings) / np.maximum(panel.counts, 1)
 
 
-def _current_loadings(
-    panel: Gappy, principal: Floats, long_run: Floats, means: Floats, scale: Floats
-) -> Floats:
-    """Weighted least squares: recent periods count for more, and turbulent ones for less."""
-    series, seen = _series(panel, principal, long_run, means)
-    residuals = Gappy(series[:, principal.shape[1] :], panel.missing)
-    squares = np.square(residuals.values / scale.astype(np.float32))
-    turbulence = np.minimum(squares, LARGEST_SQUARE, out=squares).sum(axis=1) / np.maximum(
-        seen.sum(axis=1), 1
+def _recent_shifts(residuals: Gappy, principal: Floats, scale: Floats) -> Floats:
+    """From long-run loadings to ones where recent periods count for more, and turbulent for less."""
+    squares = residuals.values / scale.astype(np.float32)
+    np.minimum(np.square(squares, out=squares), LARGEST_SQUARE, out=squares)
+    turbulence = squares.sum(axis=1) / np.maximum(
+        residuals.transposed.counts + principal.shape[1], 1
     )
     # With few assets a period's dispersion is itself noise, and must not set its weight.
-    trust = min(0.7, len(long_run) / 100)
-    weights = recency(len(series)) / (
+    trust = min(0.7, len(scale) / 100)
+    weights = recency(len(principal)) / (
         1 - trust + trust * turbulence / max(turbulence.mean(), 1e-30)
     )
     weights *= weights.sum() / np.square(weights).sum()
     design = principal * np.sqrt(weights)[:, None]
     ridge = _LONG_RUN_WEIGHT * np.square(design).sum(axis=0) / weights.sum()
     products = residuals.against(principal * weights[:, None])
-    return long_run + solve_observed(design, residuals, products, ridge)
+    return solve_observed(design, residuals, products, ridge)
 
 
 def _series(
@@ -225,14 +220,20 @@ def _series(
     n_factors = principal.shape[1]
     series = np.empty((len(principal), n_factors + len(means)), np.float32)
     series[:, :n_factors] = principal
-    residuals = series[:, n_factors:]
-    np.subtract(panel.values, means, out=residuals, casting="same_kind")
-    residuals -= series[:, :n_factors] @ loadings.T.astype(np.float32)
+    np.subtract(panel.values, means, out=series[:, n_factors:], casting="same_kind")
+    _take_out(loadings, series, panel.missing)
     seen = np.ones(series.shape, bool)
     if panel.missing is not None:
         np.logical_not(panel.missing, out=seen[:, n_factors:])
-        residuals *= seen[:, n_factors:]
     return series, seen
+
+
+def _take_out(loadings: Floats, series: Floats, missing: Mask | None) -> None:
+    """Subtract from the residuals what these loadings explain."""
+    factors, residuals = np.split(series, [loadings.shape[1]], axis=1)
+    residuals -= factors @ loadings.T.astype(np.float32)
+    if missing is not None:
+        np.copyto(residuals, 0, where=missing)
 
 
 def _fill_gaps(shocks: Floats, seen: Mask, few: Mask) -> None:

@@ -58,7 +58,7 @@ def fit(
             default it does, where the returns alone leave them in doubt. False is plain ICA.
         contrast: ICA's measure of distance from the normal distribution.
         scheme: find the independent components together, or one at a time.
-        n_starts: how many starts ICA climbs from: by default 48, or 8 if stabilised.
+        n_starts: how many starts ICA climbs from: by default 48, or 8 where they suffice.
         seed: seeds those starts.
         max_iterations: the most steps from each start.
         previous: an earlier model, whose factors' names, order and signs carry over.

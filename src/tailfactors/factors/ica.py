@@ -14,7 +14,9 @@ from tailfactors.stats.eigen import nearest_orthogonal, symmetric_power
 Scheme = Literal["symmetric", "deflation"]
 
 # Plain ICA has many local optima on stock returns; the stabilised objective has few.
-PLAIN_STARTS, STABILISED_STARTS = 48, 8
+MANY_STARTS, FEW_STARTS = 48, 8
+# The error, in squared radians, below which the sources are too distinct to have a rival optimum.
+_SHARP = 0.05
 _GROUPING_WEIGHT = 2.0
 # Loadings can be sharply grouped and still not be the sources', so they must be the more
 # precise guide by this much, in squared radians, before they get a say.
@@ -45,14 +47,27 @@ def grouping_term(loadings: Floats) -> Term:
 
 
 def needs_stabilising(returns: Term, grouping: Term) -> bool:
-    """Whether the loadings pin the rotation down clearly better than the returns do."""
+    """Whether the loadings form real groups, which pin the rotation down better than the returns."""
 
-    def error(term: Term) -> float:
-        pilot = climb([term], informed_start(term)[None], _PILOT_ITERATIONS, _PILOT_TOLERANCE)
-        return term.error(pilot.rotations[0])
+    def pilot(term: Term) -> Floats:
+        start = informed_start(term)[None]
+        return climb([term], start, _PILOT_ITERATIONS, _PILOT_TOLERANCE).rotations[0]
 
-    spare = error(returns) - _GROUPING_HANDICAP
-    return spare > 0 and spare > error(grouping)
+    spare = returns.error(pilot(returns)) - _GROUPING_HANDICAP
+    if spare <= 0:
+        return False
+    grouped = pilot(grouping)
+    return _is_beyond_chance(grouping, grouped) and spare > grouping.error(grouped)
+
+
+def _is_beyond_chance(grouping: Term, rotation: Floats) -> bool:
+    """Some rotation makes any loadings look grouped, and it has nothing to do with the sources.
+
+    The bar is three standard deviations above what simulated normal loadings reach.
+    """
+    n_factors, n_assets = grouping.data.shape
+    peaks = np.maximum(-grouping.distances(rotation), 0).sum() * np.sqrt(n_assets)
+    return bool(peaks > 0.025 * n_factors**2 + 0.2 * np.sqrt(n_factors))
 
 
 def informed_start(term: Term) -> Floats:
@@ -67,28 +82,43 @@ def best_rotation(
     rng: np.random.Generator,
     max_iterations: int,
     first: Floats | None = None,
+    *,
+    may_stop_early: bool = False,
 ) -> tuple[Floats, Convergence]:
     """The orthogonal matrix whose columns are the best components found.
 
     The first start is not random. Of many starts, the later ones redraw only part of the best
     solution so far, which finds a narrow optimum far more often than starting afresh.
+    With `may_stop_early`, a few are enough if they all end at one sharp optimum.
     """
     size = terms[0].data.shape[0]
     starts = (informed_start(terms[-1]) if first is None else first.T)[None]
     hops = n_starts // 3 if n_starts >= 12 and size > 4 and not terms[0].counted else 0
     if n_starts > 1:
         starts = np.concatenate([starts, _random_rotations(n_starts - 1 - 2 * hops, size, rng)])
-    rounds = [climb(terms, starts, max_iterations)]
-    for _ in range(2 if hops else 0):
-        best, index = _highest(rounds)
-        rounds.append(
-            climb(terms, _partly_redrawn(best.rotations[index], hops, rng), max_iterations)
-        )
+    scouts = FEW_STARTS if may_stop_early else len(starts)
+    rounds = [climb(terms, starts[:scouts], max_iterations)]
+    if not (may_stop_early and scouts < n_starts and _is_sharp(rounds[0], terms[0])):
+        rounds += [climb(terms, starts[scouts:], max_iterations)] if scouts < len(starts) else []
+        for _ in range(2 if hops else 0):
+            best, index = _highest(rounds)
+            redrawn = _partly_redrawn(best.rotations[index], hops, rng)
+            rounds.append(climb(terms, redrawn, max_iterations))
     best, index = _highest(rounds)
-    height, angle = best.heights[index], float(best.angles[index])
-    at_best = sum(int(np.sum(ends.heights >= height - 1e-4 * abs(height))) for ends in rounds)
-    ending = Convergence(angle < TOLERANCE, int(best.iterations[index]), angle, n_starts, at_best)
+    heights, angle = np.concatenate([ends.heights for ends in rounds]), float(best.angles[index])
+    ending = Convergence(
+        angle < TOLERANCE, int(best.iterations[index]), angle, len(heights), _at_best(heights)
+    )
     return nearest_orthogonal(best.rotations[index].T.astype(float)), ending
+
+
+def _at_best(heights: Floats) -> int:
+    return int(np.sum(heights >= heights.max() - 1e-4 * abs(heights.max())))
+
+
+def _is_sharp(ends: Summits, term: Term) -> bool:
+    is_agreed = _at_best(ends.heights) == len(ends.heights)
+    return is_agreed and term.error(ends.rotations[0]) < _SHARP
 
 
 def _highest(rounds: list[Summits]) -> tuple[Summits, int]:

@@ -43,12 +43,18 @@ def choose_rotation(
     label: Rotation = (
         "stabilised" if len(terms) > 1 else "arbitrary" if is_gaussian else "independent"
     )
-    n_starts = ica.STABILISED_STARTS if len(terms) > 1 else ica.PLAIN_STARTS
+    n_starts = ica.FEW_STARTS if len(terms) > 1 else ica.MANY_STARTS
     if settings.scheme == "deflation":
         rotation, ending = ica.one_at_a_time(
             white, settings.contrast, settings.n_starts or n_starts, rng, settings.max_iterations
         )
     else:
-        n_starts = settings.n_starts or (n_starts if start is None else 1)
-        rotation, ending = ica.best_rotation(terms, n_starts, rng, settings.max_iterations, start)
+        rotation, ending = ica.best_rotation(
+            terms,
+            settings.n_starts or (n_starts if start is None else 1),
+            rng,
+            settings.max_iterations,
+            start,
+            may_stop_early=settings.n_starts is None,
+        )
     return rotation, label, ending

@@ -40,7 +40,7 @@ class Sample:
         panel = Gappy.from_nan(returns.to_numpy(), ignored)
         assets = returns.columns
         reasons = dict(sorted(reasons_left_out(panel, assets, settings).items()))
-        labels = assets.take(list(reasons)) if reasons else assets[:0]
+        labels = assets.take(np.fromiter(reasons, int))
         left_out = pd.Series(np.array(list(reasons.values()), object), labels, object, "reason")
         investable = np.ones(len(assets), bool)
         investable[list(reasons)] = False

@@ -9,6 +9,7 @@ from tailfactors.factors.settings import Settings
 from tailfactors.factors.usable import LONGEST_HOLIDAY
 from tailfactors.stats.arrays import Mask
 from tailfactors.stats.gaps import Gappy
+from tailfactors.stats.moments import is_constant
 
 # Scaling by volatility would lever an asset this much calmer than its peers twenty times over.
 _CASH_LIKE = 0.05
@@ -20,8 +21,7 @@ NOT_TRADING = "no longer trading"
 def reasons_left_out(panel: Gappy, assets: pd.Index, settings: Settings) -> dict[int, str]:
     """The reason for each asset that gets no weight, by column."""
     volatilities = panel.volatilities
-    # Rounding leaves a constant column a trace of variance.
-    constant = volatilities <= 1e-6 * np.abs(panel.means)
+    constant = is_constant(volatilities, panel.means)
     tests = {
         TOO_SHORT: panel.counts < settings.min_history,
         "constant": constant,

@@ -5,7 +5,6 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
-from scipy.special import ndtri
 
 from tailfactors.report.style import (
     BLUE,
@@ -19,6 +18,7 @@ from tailfactors.report.style import (
 )
 from tailfactors.stats.arrays import Floats
 from tailfactors.stats.moments import basket_kurtosis, excess_kurtosis, standardise
+from tailfactors.stats.normals import normal_quantiles
 
 _TAIL_POINTS = 40
 
@@ -59,7 +59,7 @@ def factor_profile(returns: pd.Series, periods_per_year: float) -> Figure:
 def _tail_plot(axes: Axes, returns: Floats) -> None:
     scores = np.sort(standardise(returns))
     count = len(scores)
-    normal = ndtri((np.arange(count) + 0.5) / count)
+    normal = normal_quantiles(count)
     # Every point in the far tails, and fewer where they would overlap.
     lower = np.unique(np.geomspace(1, count / 2, _TAIL_POINTS).astype(int)) - 1
     shown = np.concatenate([lower, count - 1 - lower])

@@ -9,7 +9,7 @@ from tailfactors.factors.model import FactorModel
 from tailfactors.report import factor_figures
 from tailfactors.report.formats import period_name
 from tailfactors.report.page import IN_SAMPLE, Block, Card, Chart, Finding, Grid, Section
-from tailfactors.stats.moments import basket_kurtosis, standardise
+from tailfactors.stats.moments import basket_kurtosis, cross_correlations, standardise
 
 _MOST_CARDS = 20
 _HOLDINGS_A_SIDE = 4
@@ -108,9 +108,7 @@ def _resemblance(described: pd.Series) -> str:
 def rotation_section(model: FactorModel, principal: FactorModel) -> Section:
     pcs, ics = principal.factor_returns, model.factor_returns
     table = pd.DataFrame(
-        standardise(pcs.to_numpy()).T @ standardise(ics.to_numpy()) / len(ics),
-        pcs.columns,
-        ics.columns,
+        cross_correlations(pcs.to_numpy(), ics.to_numpy()), pcs.columns, ics.columns
     )
     # The basket's tails depend on the signs, so hold each factor as the hybrid portfolio does.
     pcs, ics = (factors * np.copysign(1, factors.mean()) for factors in (pcs, ics))

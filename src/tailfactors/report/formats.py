@@ -102,11 +102,6 @@ def _writer(specification: str) -> Callable[[Any], str]:
     return write
 
 
-def sentence_list(items: list[str]) -> str:
-    """'A', 'A and B', or 'A, B and C'."""
-    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
-
-
 def period_name(periods_per_year: float) -> str:
     names = {252: "day", 365: "day", 52: "week", 12: "month", 4: "quarter", 1: "year"}
     return names.get(round(periods_per_year), "period")

@@ -18,7 +18,7 @@ from matplotlib.ticker import FuncFormatter
 INK, MUTED, FAINT = "#1d2733", "#66717e", "#e3e7ec"
 # Distinct for colour-blind readers; the first is ours, the second what it is compared with.
 COLOURS = ("#1566a9", "#d9730d", "#2a9470", "#b5548f", "#62b1dd", "#8a7422", "#7b8591", "#1d2733")
-BLUE, ORANGE, GREEN = COLOURS[:3]
+BLUE, ORANGE = COLOURS[:2]
 RED = "#bf3b30"
 PAGE_WIDTH = 9.0
 

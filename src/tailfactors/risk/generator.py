@@ -13,7 +13,8 @@ from tailfactors.factors.model import FactorModel, require_model
 from tailfactors.factors.volatility import LARGEST_SQUARE, groups
 from tailfactors.risk.paths import VariancePaths, long_run_variances
 from tailfactors.stats.arrays import Floats, Integers
-from tailfactors.stats.johnson import fit_johnson, normal_quantiles
+from tailfactors.stats.johnson import fit_johnson
+from tailfactors.stats.normals import normal_quantiles, standard_normals
 
 Method = Literal["fitted", "history"]
 Start = Literal["long-run", "today"]
@@ -50,7 +51,7 @@ class _Sampler:
 
     def draw(self, periods: Integers, rng: np.random.Generator) -> Floats:
         """Blend each period's normal scores with new noise of that period's size, and map them."""
-        noise = rng.standard_normal((*periods.shape, len(self._novelty)), np.float32)
+        noise = standard_normals((*periods.shape, len(self._novelty)), rng)
         noise *= self._novelty
         noise[..., self.n_factors :] *= self._sizes[periods, None]
         noise += np.take(self._kept, periods, axis=0)

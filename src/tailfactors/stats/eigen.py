@@ -41,7 +41,9 @@ def leading_directions(centred: Floats, count: int) -> Eigenpairs:
 def leading_eigenvectors(matrix: Floats, count: int) -> Eigenpairs:
     """The largest eigenvalues of a symmetric matrix, descending, and their vectors."""
     is_few = len(matrix) > _DENSE_SIZE and 6 * count <= len(matrix)
-    if is_few and (found := _by_lanczos(lambda row: row @ matrix, len(matrix), matrix.dtype, count)):
+    if is_few and (
+        found := _by_lanczos(lambda row: row @ matrix, len(matrix), matrix.dtype, count)
+    ):
         return found
     values, vectors = np.linalg.eigh(matrix)
     return values[::-1][:count], vectors[:, ::-1][:, :count]

@@ -1,10 +1,14 @@
 """Exponentially weighted averages of the past, as matrix products."""
 
+from functools import lru_cache
+
 import numpy as np
+from scipy.linalg import toeplitz
 
 from tailfactors.stats.arrays import Floats
 
-_BLOCK = 32
+# Rows in a block: longer ones spend arithmetic to save calls, which pays for a few columns.
+_WIDE_BLOCK, _NARROW_BLOCK, _NARROW = 32, 96, 48
 # Loadings and correlations drift, so a period's weight in them halves every this many periods.
 _MEMORY = 350
 # Older periods than this have too little weight to be worth a row of a covariance.
@@ -22,16 +26,22 @@ def trailing_average(series: Floats, half_life: float, start: Floats | float) ->
 
     This is a[t+1] = d·a[t] + (1 − d)·series[t], unrolled over blocks of rows.
     """
-    decay = 0.5 ** (1 / half_life)
-    lags = np.subtract.outer(np.arange(_BLOCK), np.arange(_BLOCK))
-    kernel = np.tril((1 - decay) * decay ** np.abs(lags)).astype(series.dtype)
-    carry = (decay ** np.arange(1, _BLOCK + 1)).astype(series.dtype)[:, None]
+    length = _NARROW_BLOCK if series.shape[1] <= _NARROW else _WIDE_BLOCK
+    kernel, carry = _unrolled(half_life, length, series.dtype)
     averages = np.empty((len(series) + 1, series.shape[1]), series.dtype)
     averages[0] = start
-    for first in range(0, len(series), _BLOCK):
-        block = series[first : first + _BLOCK]
+    for first in range(0, len(series), length):
+        block = series[first : first + length]
         size = len(block)
         target = averages[first + 1 : first + 1 + size]
         np.matmul(kernel[:size, :size], block, out=target)
         target += carry[:size] * averages[first]
     return averages
+
+
+@lru_cache
+def _unrolled(half_life: float, length: int, dtype: np.dtype[np.floating]) -> tuple[Floats, Floats]:
+    """What each row of a block, and the average before it, adds to each later average."""
+    powers = 0.5 ** (np.arange(length + 1) / half_life)
+    kernel = toeplitz(((1 - powers[1]) * powers[:-1]).astype(dtype), np.zeros(length, dtype))
+    return kernel, powers[1:, None].astype(dtype)

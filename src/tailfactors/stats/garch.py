@@ -6,7 +6,6 @@ shocks it is a linear recurrence; so neither direction needs a loop over periods
 """
 
 from dataclasses import dataclass
-from itertools import product
 
 import numpy as np
 
@@ -17,6 +16,8 @@ from tailfactors.stats.ewma import trailing_average
 _STRENGTHS = np.array([0, 0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 0.9, 0.96])
 # The likelihood is Student's, so that one jump does not set the parameters.
 _TAIL = 8
+# On fewer cells than this, a NumPy call costs more than its arithmetic.
+_WORTH_A_CALL = 2048
 
 
 @dataclass(frozen=True)
@@ -65,47 +66,66 @@ def fit_layer(
     a mean over several, which is not fat-tailed as a single series is.
     """
     asymmetries = (0.0,) if falls is None else (0.0, 0.5, 1.0)
-    strengths = _STRENGTHS.astype(squares.dtype)[:, None, None]
-    grid, losses = [], []
-    for half_life, asymmetry in product(half_lives, asymmetries):
-        driver = squares if falls is None else squares + asymmetry * (falls - squares)
-        variances = 1 + strengths * (trailing_average(driver, half_life, 1.0)[:-1] - 1)
-        ratios = squares / variances
-        misfit = ratios if evidence else (_TAIL + 1) * np.log(1 + ratios / (_TAIL - 2))
-        losses += list(
-            (np.log(variances) + misfit).sum(axis=(1, 2), dtype=float) * (evidence or 1) / 2
-        )
-        grid += [(np.log(half_life), strength, asymmetry) for strength in _STRENGTHS]
-    log_half_life, strength, asymmetry = np.average(
-        grid, axis=0, weights=np.exp(min(losses) - np.array(losses))
+    drivers = squares
+    if falls is not None:
+        drivers = np.hstack([squares + asymmetry * (falls - squares) for asymmetry in asymmetries])
+    strengths = _STRENGTHS.astype(squares.dtype)[:, None]
+    observed = squares.ravel() if evidence else squares.ravel() / (_TAIL - 2)
+    losses = np.empty((len(half_lives), len(asymmetries), len(strengths)))
+    for half_life, loss in zip(half_lives, losses, strict=True):
+        excess = trailing_average(drivers, half_life, 1.0)[:-1] - 1
+        by_asymmetry = excess.reshape(len(squares), len(asymmetries), -1).swapaxes(0, 1)
+        variances = strengths * by_asymmetry.reshape(len(asymmetries), 1, -1)
+        variances += 1
+        misfit = observed / variances
+        if not evidence:
+            misfit += 1
+            np.log(misfit, out=misfit)
+            misfit *= _TAIL + 1
+        misfit += np.log(variances, out=variances)
+        misfit.sum(axis=2, dtype=float, out=loss)
+    weights = np.exp((losses.min() - losses) * (evidence or 1) / 2)
+    weights /= weights.sum()
+    return Layer(
+        float(np.exp(weights.sum(axis=(1, 2)) @ np.log(half_lives))),
+        float(weights.sum(axis=(0, 1)) @ _STRENGTHS),
+        float(weights.sum(axis=(0, 2)) @ asymmetries),
     )
-    return Layer(float(np.exp(log_half_life)), float(strength), float(asymmetry))
 
 
 def linear_recurrence(gains: Floats, constant: float, start: Floats) -> Floats:
     """h[t+1] = gains[t]·h[t] + constant, for every row and the one after, down axis 0."""
     length, shape = len(gains), gains.shape[1:]
-    # Narrow series are cut into stretches that advance together, and are then joined up.
-    count = 1 if gains[0].size >= 512 else max(1, int(np.sqrt(length)))
-    stretch = -(-length // count)
-    levels = np.empty((count * stretch + 1, *shape), gains.dtype)
-    levels[0] = start
-    if count == 1:
-        for row in range(length):
-            np.multiply(levels[row], gains[row], out=levels[row + 1])
-            levels[row + 1] += constant
+    if gains[0].size >= _WORTH_A_CALL // 2:
+        levels = np.empty((length + 1, *shape), gains.dtype)
+        levels[0] = start
+        for gain, before, after in zip(gains, levels, levels[1:], strict=False):
+            np.multiply(before, gain, out=after)
+            after += constant
         return levels
-    levels[1 : length + 1], levels[length + 1 :] = gains, 1
-    by_stretch = levels[1:].reshape(count, stretch, *shape)
-    products = np.ascontiguousarray(by_stretch.swapaxes(0, 1))
-    sums = np.full_like(products, constant)
+    # Narrow series are cut into stretches that advance together, and are then joined up.
+    stretch = max(1, gains.size // _WORTH_A_CALL)
+    count = -(-length // stretch)
+    levels = np.empty((count * stretch + 1, *shape), gains.dtype)
+    levels[0], levels[1 : length + 1], levels[length + 1 :] = start, gains, 1
+    by_stretch = levels[1:].reshape(count, stretch, *shape).swapaxes(0, 1)
+    products = by_stretch.copy()
+    sums = np.empty_like(products)
+    sums[0] = constant
     for row in range(1, stretch):
-        sums[row] += sums[row - 1] * products[row]
+        np.multiply(sums[row - 1], products[row], out=sums[row])
+        sums[row] += constant
         products[row] *= products[row - 1]
-    starts = np.empty((count, *shape), gains.dtype)
-    starts[0] = start
-    for index in range(1, count):
-        starts[index] = starts[index - 1] * products[-1, index - 1] + sums[-1, index - 1]
-    products *= starts
-    np.add(products, sums, out=by_stretch.swapaxes(0, 1))
+    products *= _by_doubling(products[-1, :-1], sums[-1, :-1], levels[:1])
+    np.add(products, sums, out=by_stretch)
     return levels[: length + 1]
+
+
+def _by_doubling(gains: Floats, additions: Floats, start: Floats) -> Floats:
+    """h[t+1] = gains[t]·h[t] + additions[t], each pass looking twice as far back as the last."""
+    levels, lag = np.concatenate([start, additions]), 1
+    while lag < len(levels):
+        levels[lag:] += gains * levels[:-lag]
+        gains = gains[lag:] * gains[:-lag]
+        lag *= 2
+    return levels

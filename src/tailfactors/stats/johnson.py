@@ -7,9 +7,9 @@ that is linear, so one small regression on the normal quantile plot fits every c
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import ndtri
 
 from tailfactors.stats.arrays import Floats
+from tailfactors.stats.normals import normal_quantiles
 
 _TAIL_WEIGHTS = np.linspace(0.05, 1.05, 21)
 
@@ -32,11 +32,6 @@ class JohnsonSU:
         rising -= falling
         rising -= self.shift
         return rising
-
-
-def normal_quantiles(count: int) -> Floats:
-    quantiles = ndtri((np.arange(count) + 0.5) / count)
-    return quantiles / quantiles.std()
 
 
 def fit_johnson(ordered: Floats) -> JohnsonSU:

@@ -20,7 +20,10 @@ class Lanczos:
     """
 
     def __init__(
-        self, times: Callable[[Floats], Floats], shape: tuple[int, ...], dtype: np.dtype[np.floating]
+        self,
+        times: Callable[[Floats], Floats],
+        shape: tuple[int, ...],
+        dtype: np.dtype[np.floating],
     ) -> None:
         self._times = times
         # Any fixed vector with no pattern that data could share will do.

@@ -30,6 +30,8 @@ class LowRankCovariance:
         return matrix
 
     def subset(self, assets: np.ndarray) -> "LowRankCovariance":
+        if assets.dtype == bool and assets.all():
+            return self
         return LowRankCovariance(self.diagonal[assets], self.root[:, assets])
 
     def solve(self, vector: Floats) -> Floats:

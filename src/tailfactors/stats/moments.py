@@ -2,7 +2,12 @@
 
 import numpy as np
 
-from tailfactors.stats.arrays import Floats
+from tailfactors.stats.arrays import Floats, Mask
+
+
+def is_constant(volatilities: Floats, means: Floats) -> Mask:
+    """Rounding leaves a constant series a trace of variance."""
+    return volatilities <= 1e-6 * np.abs(means)
 
 
 def standardise(returns: Floats) -> Floats:
@@ -10,6 +15,11 @@ def standardise(returns: Floats) -> Floats:
     centred = returns - returns.mean(axis=0)
     scale = np.sqrt(np.square(centred).mean(axis=0))
     return centred / np.where(scale > 0, scale, 1)
+
+
+def cross_correlations(left: Floats, right: Floats) -> Floats:
+    """Each column of `left`, down, with each of `right`, across."""
+    return standardise(left).T @ standardise(right) / len(left)
 
 
 def skewness(returns: Floats) -> Floats:
