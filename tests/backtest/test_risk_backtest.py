@@ -67,3 +67,12 @@ def test_a_forecast_never_sees_its_own_horizon():
     assert before.var.index.equals(returns.index[300::5])
     pd.testing.assert_frame_equal(before.var.iloc[:7], after.var.iloc[:7], check_exact=True)
     assert before.var.iloc[7, 0] != after.var.iloc[7, 0]
+
+
+def test_log_returns_are_tested_as_the_profits_that_they_stand_for():
+    returns = garch_panel(330, 8)[0]
+    book = pd.Series(1 / 8, returns.columns)
+    simple = tail.backtest_risk(returns, book, window=300)
+    logs = tail.backtest_risk(np.log1p(returns), book, window=300, kind="log")
+    np.testing.assert_allclose(logs.returns, simple.returns)
+    np.testing.assert_allclose(logs.var, simple.var, rtol=1e-4)

@@ -7,6 +7,7 @@ from skfolio.optimization import InverseVolatility, MeanRisk
 from sklearn.covariance import ledoit_wolf
 
 import tailfactors as tail
+from tailfactors.backtest import refits
 
 RETURNS = planted_panel(420, 12).returns
 DATES = pd.bdate_range("2024-01-01", periods=12)
@@ -248,6 +249,23 @@ def test_results_do_not_depend_on_the_workers():
         tail.walk_forward(ragged(), "min-variance", 200, 50, workers=count) for count in (1, 2)
     )
     pd.testing.assert_series_equal(alone.returns, shared.returns, check_exact=True)
+
+
+def test_fitting_ahead_on_other_cores_changes_no_decision_and_no_failure(monkeypatch):
+    monkeypatch.setattr(refits, "_CELLS_FOR_THREADS", 0)
+    returns = planted_panel(700, 30, 4).returns
+    returns.iloc[300:420, 1:] = np.nan
+    rules = ["fat-tailed", "kelly", tail.Mandate(tail.MinVariance(), [tail.Turnover(0.2)])]
+    alone, shared = (tail.walk_forward(returns, rules, 150, 25, workers=n) for n in (1, 3))
+    for name, run in alone.items():
+        assert 0 < len(run.failures) < len(run.weights)
+        pd.testing.assert_series_equal(run.failures, shared[name].failures)
+        pd.testing.assert_frame_equal(run.weights, shared[name].weights, check_exact=True)
+
+
+def test_a_strategy_cannot_take_simple_returns_for_log_ones():
+    with pytest.raises(tail.OptionError, match="always shown simple"):
+        tail.strategy("kelly", kind="log")
 
 
 def test_a_comparison_sees_real_differences_and_not_lucky_ones():

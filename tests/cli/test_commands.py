@@ -80,6 +80,15 @@ def test_a_morning_risk_run_on_a_saved_model(command):
     assert len(tail.load_model("today.npz").returns) == 400
 
 
+def test_a_saved_model_is_backtested_as_it_was_fitted(command):
+    command("fit prices.csv --n-factors 1 --scaling none -o model.npz")
+    figures = json.loads(command("risk model.npz --holdings held.csv --backtest 370 --json")[1])
+    expected = tail.backtest_risk(RETURNS, HELD, window=370, n_factors=1, scaling="none")
+    assert figures["backtest"]["pinball_loss"] == pytest.approx(
+        expected.summary()["pinball_loss"].iloc[0], rel=1e-4
+    )
+
+
 @pytest.mark.parametrize("name", ["paths.parquet", "paths.csv"])
 def test_simulate_writes_the_librarys_paths(command, name):
     command("fit prices.csv -o model.npz")

@@ -4,14 +4,14 @@ import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from tailfactors.backtest.history import History
 from tailfactors.backtest.ledger import drift
-from tailfactors.backtest.strategies import Refitter, Strategy
+from tailfactors.backtest.refits import Refits
+from tailfactors.backtest.strategies import Strategy
 from tailfactors.data.frames import ByAsset, as_series
 from tailfactors.errors import TailFactorsError, TailFactorsWarning
 from tailfactors.stats.arrays import Floats
@@ -30,44 +30,34 @@ class Decision:
 
 
 def decide_all(
-    shared: tuple[History, dict[bool, dict[str, Strategy]], int],
-    task: tuple[bool, list[tuple[int, int]]],
+    history: History,
+    rules: dict[str, Strategy],
+    windows: list[tuple[int, int]],
+    lag: int,
+    cores: int = 1,
     progress: Progress | None = None,
 ) -> dict[str, dict[int, Decision]]:
-    """One set of strategies' decisions over some windows, by the row where each takes effect."""
-    history, rule_sets, lag = shared
-    rules, windows = rule_sets[task[0]], task[1]
-    fitters: dict[str, Refitter] = {}
-
-    def pool(options: dict[str, Any], track: bool) -> Refitter:
-        # Tables among the options are told apart by identity, as their text is abridged.
-        key = repr(
-            (
-                track,
-                sorted(
-                    (name, id(value) if np.ndim(value) > 1 else value)
-                    for name, value in options.items()
-                ),
-            )
-        )
-        return fitters.setdefault(key, Refitter(history, options, track))
-
-    functions = {name: rule.start(pool) for name, rule in rules.items()}
+    """Each strategy's decisions over the windows, in order, by the row where each takes effect."""
+    refits = Refits(history)
+    functions = {name: rule.start(refits) for name, rule in rules.items()}
     decisions: dict[str, dict[int, Decision]] = {name: {} for name in rules}
-    with threads_for():
-        for done, (first, stop) in enumerate(windows, 1):
-            past = history.past(first, stop)
+    with threads_for(), refits.walk(windows, cores) as pasts:
+        for done, ((first, stop), past) in enumerate(zip(windows, pasts, strict=True), 1):
             for name, rule in rules.items():
-                extras = (
-                    {"holdings": _holdings(history, decisions[name], stop)}
-                    if rule.needs_holdings
-                    else {}
-                )
-                decide = partial(functions[name], past.copy(deep=False), **extras)
+                decide = partial(functions[name], past.copy(deep=False))
+                if rule.needs_holdings:
+                    decide = partial(decide, holdings=_holdings(history, decisions[name], stop))
                 decisions[name][stop + lag] = _decide(history, decide, past.columns, (first, stop))
             if progress:
                 progress(done, len(windows))
     return decisions
+
+
+def decide_one(
+    shared: tuple[History, dict[str, Strategy], int], window: tuple[int, int]
+) -> dict[str, dict[int, Decision]]:
+    history, rules, lag = shared
+    return decide_all(history, rules, [window], lag)
 
 
 def _decide(

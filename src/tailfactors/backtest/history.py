@@ -8,10 +8,12 @@ import numpy as np
 import pandas as pd
 
 from tailfactors.data.calendar import periods_per_year
-from tailfactors.data.frames import Table, as_returns
+from tailfactors.data.frames import Table
 from tailfactors.data.membership import members_on
+from tailfactors.data.options import Kind
 from tailfactors.errors import DataError, OptionError, counted, notify, require_count
-from tailfactors.factors.settings import Cells, kept_cells, kind_of
+from tailfactors.factors.kinds import simple_returns
+from tailfactors.factors.settings import Cells, kept_cells
 from tailfactors.factors.universe import stopped_trading
 from tailfactors.factors.usable import describe_set_aside, unkept_suspects
 from tailfactors.stats.arrays import Floats
@@ -33,15 +35,14 @@ class History:
 
     @classmethod
     def of(
-        cls, returns: Table, screen: bool, keep: Cells = (), membership: pd.DataFrame | None = None
+        cls,
+        returns: Table,
+        screen: bool,
+        keep: Cells = (),
+        membership: pd.DataFrame | None = None,
+        kind: Kind | None = None,
     ) -> "History":
-        frame = as_returns(returns)
-        kind = kind_of(frame)
-        if kind == "difference":
-            raise DataError("a backtest needs simple or log returns, as fractions: 0.01 is 1%")
-        if kind == "log":
-            frame = np.expm1(frame)
-            frame.attrs["kind"] = "simple"
+        frame = simple_returns(returns, "a backtest", kind)
         if membership is not None and not isinstance(frame.index, pd.DatetimeIndex):
             raise DataError(
                 "a membership table needs returns with dates: give them a DatetimeIndex"

@@ -99,7 +99,9 @@ def backtest_risk(
     require_level(level)
     require_count("horizon", horizon, most=LONGEST_HORIZON)
     screen = fit_options.get("screen") is not False
-    history = History.of(returns, screen, fit_options.pop("keep", ()))
+    history = History.of(
+        returns, screen, fit_options.pop("keep", ()), kind=fit_options.pop("kind", None)
+    )
     if not callable(weights):
         as_books(weights, history.returns.columns)
     windows = history.windows(window, every, expanding=False, spare=horizon - 1)

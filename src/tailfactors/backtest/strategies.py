@@ -9,11 +9,9 @@ from typing import Any
 import pandas as pd
 
 from tailfactors.backtest.baselines import least_variance
-from tailfactors.backtest.history import History
+from tailfactors.backtest.refits import Refits
 from tailfactors.data.frames import ByAsset
 from tailfactors.errors import OptionError, require_choice
-from tailfactors.factors.fit import fit
-from tailfactors.factors.model import FactorModel
 from tailfactors.portfolio.closed_form import CLOSED_FORMS
 from tailfactors.portfolio.constraints import Constraint, FactorLimits, TradingCosts, Turnover
 from tailfactors.portfolio.mandate import Mandate
@@ -24,38 +22,10 @@ BASELINES = ("equal-weight", "ledoit-wolf", "gerber")
 STRATEGIES = (*CLOSED_FORMS, "min-variance", *BASELINES)
 
 
-class Refitter:
-    """Fits a model to each window once, for all the strategies that share its options."""
-
-    def __init__(self, history: History, options: dict[str, Any], track: bool) -> None:
-        self._history, self._options, self._track = history, options, track
-        self._past: pd.DataFrame | None = None
-        self._model: FactorModel | None = None
-
-    def screening(self, past: pd.DataFrame) -> dict[str, Any]:
-        """The run's overrides of the screen, as arguments for a fit to this window."""
-        return {
-            "keep": self._history.kept_in(past),
-            "screen": None if self._history.screen else False,
-        }
-
-    def __call__(self, past: pd.DataFrame) -> FactorModel:
-        known = self._past is not None and self._past.index.equals(past.index)
-        if self._model is None or not known:
-            options = self.screening(past) | self._options
-            self._model = fit(past, previous=self._model if self._track else None, **options)
-            self._past = past
-        return self._model
-
-
-# Gives the run's Refitter for some fit options, tracked or not.
-RefitPool = Callable[[dict[str, Any], bool], Refitter]
-
-
 @dataclass(frozen=True)
 class Strategy:
     name: str
-    start: Callable[[RefitPool], Callable[..., ByAsset]] = field(repr=False)
+    start: Callable[[Refits], Callable[..., ByAsset]] = field(repr=False)
     """Makes the function for one run, with no memory of any other."""
     needs_holdings: bool = False
     has_memory: bool | None = False
@@ -87,6 +57,8 @@ def strategy(
     constraints = tuple(constraints)
     if not isinstance(rule, Mandate):
         require_choice("strategy", rule, STRATEGIES)
+    if fit_options.get("kind") not in (None, "simple"):
+        raise OptionError("a strategy is always shown simple returns: drop kind")
     if constraints and rule not in ("min-variance", "ledoit-wolf", "gerber"):
         raise OptionError(
             "constraints are for the minimum-variance strategies: give others a Mandate"
@@ -100,12 +72,12 @@ def strategy(
     if not 0 <= carry < 1:
         raise OptionError(f"carry must be at least 0 and below 1, not {carry}")
 
-    def start(pool: RefitPool) -> Callable[..., pd.Series]:
-        refit, last = pool(fit_options, track), None
+    def start(refits: Refits) -> Callable[..., pd.Series]:
+        refit, last = refits.models(fit_options, track), None
 
         def decide(past: pd.DataFrame) -> pd.Series:
             nonlocal last
-            model = refit(past)
+            model = refit()
             weights = CLOSED_FORMS[rule](model, volatility, risk_free=risk_free)
             if track and last is not None:
                 kept = last.reindex(model.assets, fill_value=0) * model.investable
@@ -136,11 +108,11 @@ def _optimised(
         # Risk does not depend on the rotation, so there is nothing to find or to track.
         fit_options, track = {"method": "pca"} | fit_options, False
 
-    def start(pool: RefitPool) -> Callable[..., pd.Series]:
-        refit = pool(fit_options, track)
+    def start(refits: Refits) -> Callable[..., pd.Series]:
+        refit = refits.models(fit_options, track)
 
         def decide(past: pd.DataFrame, holdings: pd.Series | None = None) -> pd.Series:
-            model = refit(past)
+            model = refit()
             weights = mandate.weights(model, holdings, risk_free=risk_free)
             return _predicting(weights, annual_volatility(model, weights, "forecast"))
 
@@ -152,14 +124,12 @@ def _optimised(
 def _baseline(name: str, constraints: tuple[Constraint, ...]) -> Strategy:
     mandate = Mandate(MinVariance(), constraints)
 
-    def decide(refit: Refitter, past: pd.DataFrame, holdings: pd.Series | None = None) -> pd.Series:
+    def decide(refits: Refits, past: pd.DataFrame, holdings: pd.Series | None = None) -> pd.Series:
         if name == "equal-weight":
             return pd.Series(1 / past.shape[1], past.columns)
-        return _predicting(*least_variance(name, past, mandate, holdings, refit.screening(past)))
+        return _predicting(*least_variance(name, past, mandate, holdings, refits.screening(past)))
 
-    return Strategy(
-        name, lambda pool: partial(decide, pool({}, False)), _trades_matter(constraints)
-    )
+    return Strategy(name, lambda refits: partial(decide, refits), _trades_matter(constraints))
 
 
 def as_strategy(given: Any, risk_free: float) -> Strategy:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tailfactors.backtest.decisions import Decision, decide_all
+from tailfactors.backtest.decisions import Decision, decide_all, decide_one
 from tailfactors.backtest.history import History, Span
 from tailfactors.backtest.ledger import Frictions, keep_accounts
 from tailfactors.backtest.result import WalkForward
@@ -25,7 +25,7 @@ from tailfactors.errors import (
 from tailfactors.factors.settings import Cells
 from tailfactors.portfolio.expectations import require_risk_free
 from tailfactors.stats.arrays import Floats
-from tailfactors.stats.parallel import Progress, Workers, parallel_map
+from tailfactors.stats.parallel import Progress, Workers, local_cores, parallel_map
 
 
 def walk_forward(
@@ -80,19 +80,14 @@ def walk_forward(
         if rule.needs_holdings or rule.has_memory or (rule.has_memory is None and workers is None)
     }
     apart = {name: rule for name, rule in rules.items() if name not in in_order}
-    # Strategies with a memory go through every window as one task; the rest, window by window.
-    tasks = [(True, windows)] if in_order else []
-    tasks += [(False, [window]) for window in windows] if apart else []
-    shared = (history, {True: in_order, False: apart}, lag)
     total = len(windows) * (bool(in_order) + bool(apart))
-    parts = [decide_all(shared, tasks.pop(0), _offset(progress, 0, total))] if in_order else []
-    parts += parallel_map(
-        decide_all,
-        shared,
-        tasks,
-        workers=workers,
-        progress=_offset(progress, total - len(tasks), total),
-    )
+    parts = []
+    if in_order:
+        cores, counting = local_cores(workers), _offset(progress, 0, total)
+        parts.append(decide_all(history, in_order, windows, lag, cores, counting))
+    if apart:
+        shared, counting = (history, apart, lag), _offset(progress, total - len(windows), total)
+        parts += parallel_map(decide_one, shared, windows, workers=workers, progress=counting)
 
     annual = history.periods_per_year
     frictions = Frictions(cost_bps / 1e4, borrow_bps / 1e4 / annual, risk_free / annual)

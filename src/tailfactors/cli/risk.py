@@ -88,10 +88,12 @@ def risk(
         shown["Stress tests"] = pd.Series(losses).rename_axis("test").to_frame("loss")
     record = None
     if backtest is not None:
-        options = {name: value for name, value in fitting.options().items() if name != "kind"}
+        # A saved model is tested as it was fitted.
+        options = model.fit_options() | fitting.options()
+        options.update(kind=model.settings.kind, keep=model.settings.keep)
         with progress_bar("Testing past forecasts") as progress:
             record = backtest_risk(
-                model.marked_returns(),
+                model.returns,
                 book,
                 level,
                 horizon,

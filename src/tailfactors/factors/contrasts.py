@@ -80,7 +80,7 @@ class Term:
         return height, gradient, curvature, floor
 
     def distances(self, rotation: Floats) -> Floats:
-        """Each component's signed distance from Gaussian; for log-cosh, a peaked one's is below 0."""
+        """Each component's distance from Gaussian. For log-cosh, a peaked one's is negative."""
         return _CONTRASTS[self.contrast](rotation @ self.data)[0]
 
     def error(self, rotation: Floats) -> float:

@@ -1,13 +1,13 @@
 """How a model's factors changed through its history."""
 
-import warnings
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from tailfactors.errors import DataError, TailFactorsError, TailFactorsWarning, require_count
-from tailfactors.factors.fit import fit
+from tailfactors.errors import DataError, TailFactorsError, require_count
+from tailfactors.factors.draft import Draft
 from tailfactors.factors.model import FactorModel
 from tailfactors.stats.moments import excess_kurtosis
 from tailfactors.stats.parallel import Progress, Workers, parallel_map
@@ -74,27 +74,20 @@ def factor_history(
 
 def _in_window(shared: tuple[FactorModel, int], stop: int) -> dict[str, pd.Series]:
     model, window = shared
-    settings, rows = model.settings, slice(stop - window, stop)
-    with warnings.catch_warnings(action="ignore", category=TailFactorsWarning):
-        try:
-            refit = fit(
-                pd.DataFrame(
-                    model.observed.rows(rows).with_nan(),
-                    model.returns.index[rows],
-                    model.assets,
-                    copy=False,
-                ),
-                method="pca" if settings.method == "pca" else "ica",
-                n_factors=model.n_factors,
-                scaling=settings.scaling,
-                stabilise=model.rotation == "stabilised",
-                contrast=settings.contrast,
-                previous=model,
-                screen=False,
-                kind=settings.kind,
-            )
-        except TailFactorsError:
-            return {}  # Too few assets traded then, so no factor was found.
+    rows = slice(stop - window, stop)
+    returns = pd.DataFrame(
+        model.observed.rows(rows).with_nan(), model.returns.index[rows], model.assets, copy=False
+    )
+    same_factors: dict[str, Any] = {
+        "n_factors": model.n_factors,
+        "stabilise": model.rotation == "stabilised",
+        "n_starts": 1,
+        "screen": False,
+    }
+    try:
+        refit = Draft(returns, **model.fit_options() | same_factors).model(model)
+    except TailFactorsError:
+        return {}  # Too few assets traded then, so no factor was found.
     kurtosis = excess_kurtosis(refit.factor_returns.to_numpy())
     return {
         "variance_explained": refit.variance_explained,

@@ -195,7 +195,7 @@ def _means_where_seen(panel: Gappy, principal: Floats, loadings: Floats) -> Floa
 
 
 def _recent_shifts(residuals: Gappy, principal: Floats, scale: Floats) -> Floats:
-    """From long-run loadings to ones where recent periods count for more, and turbulent for less."""
+    """How the loadings change when recent periods count for more, and turbulent ones for less."""
     squares = residuals.values / scale.astype(np.float32)
     np.minimum(np.square(squares, out=squares), LARGEST_SQUARE, out=squares)
     turbulence = squares.sum(axis=1) / np.maximum(

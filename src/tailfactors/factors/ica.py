@@ -47,7 +47,7 @@ def grouping_term(loadings: Floats) -> Term:
 
 
 def needs_stabilising(returns: Term, grouping: Term) -> bool:
-    """Whether the loadings form real groups, which pin the rotation down better than the returns."""
+    """Whether the loadings form real groups, which fix the rotation better than the returns do."""
 
     def pilot(term: Term) -> Floats:
         start = informed_start(term)[None]

@@ -1,7 +1,8 @@
 """The one value that every way of fitting makes, and everything above reads."""
 
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -170,11 +171,12 @@ class FactorModel(Displayed):
         ignored = None if self.ignored is None else self.ignored[rows]
         return Gappy.from_nan(self.simple(self.returns.to_numpy()[rows]), ignored)
 
-    def marked_returns(self) -> pd.DataFrame:
-        """The history, marked with its kind as `read_returns` marks it, to fit or backtest on."""
-        returns = self.returns.copy(deep=False)
-        returns.attrs["kind"] = self.settings.kind
-        return returns
+    def fit_options(self) -> dict[str, Any]:
+        """The arguments with which `fit` treats other returns as it did these."""
+        options = asdict(self.settings) | {"n_factors": None if self.selection else self.n_factors}
+        options["method"] = "pca" if self.settings.method == "pca" else "ica"
+        # These two were settled by the returns themselves.
+        return {name: options[name] for name in options.keys() - {"keep", "min_history"}}
 
     def filled(self) -> Floats:
         """The usable returns, with each gap at what the asset's loadings imply."""

@@ -4,14 +4,14 @@ from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from typing import Any, Literal, get_args
 
-import numpy as np
 import pandas as pd
 
 from tailfactors.data.calendar import periods_per_year as infer_periods_per_year
 from tailfactors.data.options import Kind
-from tailfactors.errors import OptionError, notify, require_between, require_choice, require_count
+from tailfactors.errors import OptionError, require_between, require_choice, require_count
 from tailfactors.factors.contrasts import Contrast
 from tailfactors.factors.ica import Scheme
+from tailfactors.factors.kinds import kind_of
 
 Method = Literal["ica", "pca", "ols", "gls"]
 Scaling = Literal["volatility", "none"]
@@ -93,17 +93,3 @@ def kept_cells(returns: pd.DataFrame, keep: Cells) -> tuple[tuple[str, str], ...
             raise OptionError(f"keep: there is no return for {asset} on {period}; check both")
         cells.append((str(asset), str(returns.index[row])))
     return tuple(cells)
-
-
-def kind_of(returns: pd.DataFrame) -> Kind:
-    """Simple returns, unless the reader marked them otherwise, or they plainly cannot be."""
-    if (marked := returns.attrs.get("kind")) in ("log", "difference"):
-        return marked
-    lowest = np.fmin.reduce(returns.to_numpy()[-100:])
-    if np.count_nonzero(lowest < -1) * 4 <= np.count_nonzero(lowest < 0):
-        return "simple"
-    notify(
-        "Many assets fall by more than 1, so the values are not simple returns, and every result "
-        "is in their own units. If they are percentages, divide by 100."
-    )
-    return "difference"

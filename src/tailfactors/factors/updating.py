@@ -8,7 +8,8 @@ import pandas as pd
 from tailfactors.data.calendar import period_label, periods_per_year
 from tailfactors.data.frames import Table, as_returns
 from tailfactors.errors import DataError, counted, listing, notify
-from tailfactors.factors.settings import Settings, kind_of
+from tailfactors.factors.kinds import kind_of
+from tailfactors.factors.settings import Settings
 from tailfactors.stats.arrays import Floats, Mask
 from tailfactors.stats.gaps import Gappy
 

@@ -59,8 +59,7 @@ def build_report(
     panel = returns if isinstance(returns, Panel) else Panel(as_returns(returns), "")
     returns = panel.returns
     model = fit(returns, **fit_options)
-    if model.settings.kind == "difference":
-        raise DataError("the report needs simple or log returns, as fractions: 0.01 is 1%")
+    evidence = Evidence(returns, model, fit_options, out_of_sample)
     described = describe_factors(model, groups, references) if model.n_factors else pd.DataFrame()
     weights = pd.DataFrame(
         {
@@ -86,7 +85,6 @@ def build_report(
     )
 
     with warnings.catch_warnings(action="ignore", category=TailFactorsWarning):
-        evidence = Evidence(returns, model, fit_options, out_of_sample)
         sections = [
             *evidence.walk_forward(volatility, cost_bps, risk_free, progress),
             risk,

@@ -10,6 +10,7 @@ from tailfactors.backtest.risk_backtest import backtest_risk
 from tailfactors.backtest.strategies import strategy
 from tailfactors.backtest.walk_forward import walk_forward
 from tailfactors.errors import DataError, counted
+from tailfactors.factors.kinds import simple_returns
 from tailfactors.factors.model import FactorModel
 from tailfactors.report.backtest_section import backtest_section
 from tailfactors.report.formats import period_name
@@ -30,8 +31,8 @@ class Evidence:
     def __init__(
         self, returns: pd.DataFrame, model: FactorModel, fit_options: dict[str, Any], wanted: bool
     ) -> None:
-        self.returns, self.model = returns.copy(deep=False), model
-        self.returns.attrs["kind"] = model.settings.kind
+        self.returns = simple_returns(returns, "the report", model.settings.kind)
+        self.model = model
         year = model.periods_per_year
         self.window = min(max(round(3 * year), _SHORTEST_WINDOW), len(returns) // 2)
         self.is_possible = self.window >= max(0.95 * min(year, BASEL_PERIODS), _SHORTEST_WINDOW)

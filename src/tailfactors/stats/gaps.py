@@ -102,23 +102,29 @@ def solve_observed(design: Floats, panel: Gappy, products: Floats, ridge: Floats
         return solution
     gappy, diagonal = np.flatnonzero(~complete), np.arange(size)
     step = max(1, _BATCH_CELLS // max(size * size, len(design)))
-    grams_of = _gram_maker(design, panel.values.dtype)
+    grams_of = _gram_maker(design, panel)
     for first in range(0, len(gappy), step):
         chosen = gappy[first : first + step]
-        grams = grams_of(~panel.missing[:, chosen])
+        grams = grams_of(chosen)
         grams[:, diagonal, diagonal] += ridge[chosen]
         solution[chosen] = np.linalg.solve(grams, products[chosen, :, None])[..., 0]
     return solution
 
 
-def _gram_maker(design: Floats, dtype: np.dtype[np.floating]) -> Callable[[Mask], Floats]:
-    """A function from rows × columns of what was observed to each column's DᵀD."""
-    size = design.shape[1]
+def _gram_maker(design: Floats, panel: Gappy) -> Callable[[Integers], Floats]:
+    """A function from some columns to each one's DᵀD, over the rows that it has."""
+    assert panel.missing is not None
+    size, dtype = design.shape[1], panel.values.dtype
+    is_full = panel.transposed.counts == panel.values.shape[1]
+    shared = design[is_full].T @ design[is_full]
+    design, seen = design[~is_full], ~panel.missing[~is_full]
     if size > _MOST_BATCHED:
-        return lambda seen: np.stack([rows.T @ rows for rows in (design[one] for one in seen.T)])
+        return lambda chosen: (
+            shared + [rows.T @ rows for rows in (design[one] for one in seen.T[chosen])]
+        )
     first, second = np.triu_indices(size)
     position = np.empty((size, size), int)
     position[first, second] = position[second, first] = np.arange(len(first))
     regressors = np.ascontiguousarray(design.T, dtype)
     pairs = regressors[first] * regressors[second]
-    return lambda seen: (seen.T.astype(dtype) @ pairs.T).astype(float)[:, position]
+    return lambda chosen: shared + (seen.T[chosen].astype(dtype) @ pairs.T)[:, position]

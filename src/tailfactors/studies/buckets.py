@@ -10,9 +10,10 @@ from tailfactors.data.calendar import period_label
 from tailfactors.data.frames import Table
 from tailfactors.data.membership import members_on
 from tailfactors.errors import DataError, OptionError, counted, listing
+from tailfactors.factors.kinds import simple_returns
 from tailfactors.factors.universe import stopped_trading
 from tailfactors.factors.usable import LONGEST_HOLIDAY
-from tailfactors.studies.periods import cut_by_years, period_names, simple_returns
+from tailfactors.studies.periods import cut_by_years, period_names
 
 PAPER_YEARS = 3
 
@@ -36,7 +37,7 @@ def make_buckets(
     is_several = isinstance(returns, list | tuple) and all(
         len(getattr(table, "shape", ())) == 2 for table in returns
     )
-    runs = [simple_returns(table) for table in (returns if is_several else [returns])]
+    runs = [simple_returns(table, "a study") for table in (returns if is_several else [returns])]
     if not runs:
         raise DataError("the list of buckets is empty: pass at least one table of returns")
     if years is not None or not is_several:

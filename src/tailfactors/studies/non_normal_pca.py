@@ -8,10 +8,11 @@ import pandas as pd
 from tailfactors.data.frames import Table
 from tailfactors.data.screen import suspect_returns
 from tailfactors.errors import OptionError, counted, notify, require_between, require_count
+from tailfactors.factors.kinds import simple_returns
 from tailfactors.stats.arrays import Floats
 from tailfactors.stats.parallel import Progress, Workers, parallel_map
 from tailfactors.studies.baskets import draw_baskets, examine
-from tailfactors.studies.periods import cut_by_years, period_names, simple_returns
+from tailfactors.studies.periods import cut_by_years, period_names
 from tailfactors.studies.tables import Study
 from tailfactors.studies.universes import index_returns, make_universe
 
@@ -86,7 +87,7 @@ def non_normal_pca_study(
     if not 0 < coverage <= 1:
         raise OptionError(f"coverage must be above 0 and at most 1, not {coverage!r}")
     notices: list[str] = []
-    runs = cut_by_years(simple_returns(returns), years, notices)
+    runs = cut_by_years(simple_returns(returns, "a study"), years, notices)
     require_count(
         "repetitions", repetitions, most=MOST_DRAWS // (max(basket_size, 100) * len(runs))
     )

@@ -1,4 +1,4 @@
-"""What both studies do to a panel first: make it simple returns, and cut it into periods."""
+"""Cut a panel into a study's periods, and name them."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -8,19 +8,9 @@ import numpy as np
 import pandas as pd
 
 from tailfactors.data.calendar import TRADING_DAYS, period_label
-from tailfactors.data.frames import Table, as_returns
 from tailfactors.errors import DataError, counted, require_count
-from tailfactors.factors.settings import kind_of
 
 FEWEST_ROWS = 20
-
-
-def simple_returns(returns: Table) -> pd.DataFrame:
-    frame = as_returns(returns)
-    kind = kind_of(frame)
-    if kind == "difference":
-        raise DataError("a study needs simple or log returns, as fractions: 0.01 is 1%")
-    return np.expm1(frame) if kind == "log" else frame
 
 
 def cut_by_years(returns: pd.DataFrame, years: int, notices: list[str]) -> list[pd.DataFrame]:

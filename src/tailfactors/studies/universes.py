@@ -8,9 +8,9 @@ import pandas as pd
 from tailfactors.data.frames import Table
 from tailfactors.data.screen import Suspects
 from tailfactors.errors import DataError, counted
+from tailfactors.factors.kinds import simple_returns
 from tailfactors.stats.arrays import Floats
 from tailfactors.studies.baskets import Universe
-from tailfactors.studies.periods import simple_returns
 
 # A row with fewer assets than this share of the fullest is a stray date, such as a holiday.
 _STRAY_ROW = 0.1
@@ -18,7 +18,7 @@ _INDEX_COVERAGE = 0.5
 
 
 def index_returns(index: Table) -> pd.Series:
-    table = simple_returns(index)
+    table = simple_returns(index, "the index")
     if table.shape[1] != 1:
         raise DataError(
             f"the index must be one series of returns, not {table.shape[1]}: choose a column "

@@ -14,7 +14,7 @@ from tailfactors.stats.parallel.job import (
     task_conditions,
 )
 
-__all__ = ["Progress", "Workers", "parallel_map"]
+__all__ = ["Progress", "Workers", "local_cores", "parallel_map"]
 
 # None for every core, a number of processes, or the address of a Dask scheduler.
 Workers: TypeAlias = int | str | None
@@ -47,10 +47,7 @@ def parallel_map(
             every core joins in, once the first tasks show that the rest are worth it.
         progress: called here with the number of tasks done and their total.
     """
-    if isinstance(workers, str) and workers.isdecimal():
-        workers = int(workers)
-    if not isinstance(workers, str | None):
-        require_count("workers", workers, most=MOST_WORKERS)
+    workers = _checked(workers)
     job = Job(function, shared, list(tasks), progress)
     if workers == 1 or inside_task.get() or not job.tasks:
         _run_here(job)
@@ -63,6 +60,28 @@ def parallel_map(
 
         run_on_cores(job, workers, wait_for_start=True)
     return job.results
+
+
+def local_cores(workers: Workers) -> int:
+    """How many of this machine's cores may go to work that cannot be sent elsewhere."""
+    from joblib import cpu_count
+
+    workers = _checked(workers)
+    return 1 if inside_task.get() else workers if isinstance(workers, int) else cpu_count()
+
+
+def _checked(workers: Workers) -> Workers:
+    if isinstance(workers, str) and workers.isdecimal():
+        workers = int(workers)
+    if isinstance(workers, str) and ":" not in workers:
+        raise OptionError(
+            f"workers must be a count or a Dask scheduler's address, such as tcp://host:8786, "
+            f"not {workers!r}"
+        )
+    if isinstance(workers, str | None):
+        return workers
+    require_count("workers", workers, most=MOST_WORKERS)
+    return int(workers)
 
 
 def _run_here(job: Job, most_seconds_left: float = float("inf")) -> None:
@@ -82,22 +101,15 @@ def _run_here(job: Job, most_seconds_left: float = float("inf")) -> None:
 def _run_as_needed(job: Job) -> None:
     _run_here(job, _WORTH_SHARING_SECONDS)
     if job.n_left > 1:
-        from joblib import cpu_count
-
         from tailfactors.stats.parallel.cores import run_on_cores
 
         # No one asked for processes, and one gives the same answer.
         with suppress(CannotSendError):
-            run_on_cores(job, cpu_count(), wait_for_start=False)
+            run_on_cores(job, local_cores(None), wait_for_start=False)
     _run_here(job)
 
 
 def _run_on_cluster(job: Job, address: str) -> None:
-    if ":" not in address:
-        raise OptionError(
-            f"workers must be a count or a Dask scheduler's address, such as tcp://host:8786, "
-            f"not {address!r}"
-        )
     try:
         from tailfactors.stats.parallel.cluster import run_on_cluster
     except ImportError as error:

@@ -1,0 +1,78 @@
+"""A fit in stages. The costly ones need no previous model, so a series of fits can overlap."""
+
+from typing import Any
+
+from tailfactors.data.frames import Table, as_returns
+from tailfactors.errors import OptionError, require_choice, require_count
+from tailfactors.factors.components import model_of
+from tailfactors.factors.count import FactorCount, count_factors
+from tailfactors.factors.matrix import Matrix, comovement
+from tailfactors.factors.model import FactorModel
+from tailfactors.factors.sample import Sample
+from tailfactors.factors.settings import Settings
+from tailfactors.factors.space import Space, find_space
+from tailfactors.stats.threads import threads_for
+
+
+class Draft:
+    """The usable returns, and the evidence for a number of factors. The arguments are `fit`'s."""
+
+    def __init__(
+        self,
+        returns: Table,
+        *,
+        method: str = "ica",
+        n_factors: int | None = None,
+        matrix: Matrix | None = None,
+        **options: Any,
+    ) -> None:
+        require_choice("method", method, ("ica", "pca"))
+        if n_factors is not None:
+            require_count("n_factors", n_factors)
+        frame = as_returns(returns)
+        self._sample = Sample.of(frame, Settings.for_returns(frame, method=method, **options))
+        self._stated, self._matrix = n_factors or 0, matrix
+        self._work = frame.size * min(frame.shape)
+        self._spaces: dict[int, tuple[Sample, Space]] = {}
+        self._count: FactorCount | None = None
+        if n_factors is None:
+            with threads_for(self._work):
+                self._count = count_factors(self._sample.panel, self._sample.investable)
+
+    def n_factors(self, before: int | None) -> int:
+        """How many to find, after a model that had `before`."""
+        selection = self._selection(before)
+        return selection.n_factors if selection else self._stated
+
+    def prepare(self, n_factors: int) -> tuple[Sample, Space]:
+        if n_factors not in self._spaces:
+            sample = self._sample.without_thin_periods(max(n_factors, 1))
+            with threads_for(self._work):
+                self._spaces[n_factors] = sample, _space(sample, n_factors, self._matrix)
+        return self._spaces[n_factors]
+
+    def model(self, previous: FactorModel | None) -> FactorModel:
+        before = None if previous is None else previous.n_factors
+        sample, space = self.prepare(self.n_factors(before))
+        with threads_for():
+            return model_of(sample, space, self._selection(before), previous)
+
+    def _selection(self, before: int | None) -> FactorCount | None:
+        return self._count and (self._count if before is None else self._count.leaning_to(before))
+
+
+def _space(sample: Sample, n_factors: int, matrix: Matrix | None) -> Space:
+    n_periods, n_assets = len(sample.returns), int(sample.investable.sum())
+    if n_factors > min(n_assets, n_periods - 1):
+        raise OptionError(
+            f"{n_assets} usable assets over {n_periods} periods hold at most "
+            f"{min(n_assets, n_periods - 1)} factors, not {n_factors}: lower n_factors"
+        )
+    return find_space(
+        sample.panel,
+        sample.investable,
+        n_factors,
+        scaled=sample.settings.scaling == "volatility",
+        precise=sample.settings.method == "pca",
+        matrix=None if matrix is None else comovement(matrix, sample),
+    )
