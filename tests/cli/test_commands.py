@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -97,6 +98,13 @@ def test_simulate_writes_the_librarys_paths(command, name):
     np.testing.assert_allclose(
         written, tail.simulate(tail.load_model("model.npz"), 5, n_paths=3, seed=7), rtol=1e-6
     )
+
+
+@pytest.mark.parametrize("name", ["report", "check", "fit", "weights", "risk", "study fat-tailed"])
+def test_each_commands_help_shows_only_defaults_that_say_something(command, name):
+    status, printed, _ = command(f"{name} --help")
+    assert (status, "--date-order" in printed) == (0, True)
+    assert not re.search(r"default:[\s│]+(None|False|\(\)|\])", printed)
 
 
 def test_backtest(command):

@@ -73,6 +73,17 @@ def test_contributions_are_the_slopes_of_the_totals(horizon):
         )
 
 
+def test_volatility_contributions_are_eulers_where_two_assets_are_tied():
+    returns = MODEL.returns.iloc[:, :8].copy()
+    noise = np.random.default_rng(0).standard_normal(len(returns))
+    returns["twin"] = returns.iloc[:, 0] + 0.1 * returns.iloc[:, 0].std() * noise
+    model = tail.fit(returns, n_factors=1)
+    book = pd.Series([3, -2, 1, -1, 2, -2, 1, -3, -1.0], returns.columns)
+    expected = book * (model.covariance() @ book)
+    parts = tail.forecast_risk(model, book).by_asset["volatility"]
+    np.testing.assert_allclose(parts / parts.sum(), expected / expected.sum(), atol=1e-5)
+
+
 def test_a_factors_own_portfolio_owes_its_risk_to_that_factor():
     shares = tail.forecast_risk(MODEL, MODEL.factor_weights["IC2"]).by_factor["volatility"]
     assert shares["IC2"] / shares.sum() > 0.9

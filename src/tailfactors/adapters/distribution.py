@@ -20,37 +20,46 @@ def means_of(model: FactorModel) -> Floats:
     return np.where(model.investable, Market.of(model).means / model.periods_per_year, np.nan)
 
 
-def covariance_of(model: FactorModel, parts: LowRankCovariance) -> Floats:
+def covariance_of(model: FactorModel) -> Floats:
     """The dense matrix that skfolio needs."""
+    _require_small(model)
+    return _marked(model.dynamics.covariance.dense(), model)
+
+
+def _require_small(model: FactorModel) -> None:
     if len(model.assets) > MOST_IN_MATRIX:
         raise OptionError(
             f"skfolio needs a covariance matrix, and one of over {MOST_IN_MATRIX:,} assets is too "
             "large to build: FactorOptimization works without it"
         )
-    covariance = parts.dense()
-    covariance[~model.investable] = np.nan
-    covariance[:, ~model.investable] = np.nan
+
+
+def _marked(covariance: Floats, model: FactorModel) -> Floats:
+    covariance[~model.investable] = covariance[:, ~model.investable] = np.nan
     return covariance
 
 
 def return_distribution(
     model: FactorModel, n_scenarios: int | None, seed: int, correlated_residuals: bool
 ) -> ReturnDistribution:
+    _require_small(model)
     means, forecast = means_of(model), model.dynamics.covariance
     factor_root, residual_root = np.split(forecast.root, [model.n_factors])
     residual = LowRankCovariance(forecast.diagonal, residual_root)
     if correlated_residuals:
-        covariance, own = covariance_of(model, forecast), residual.dense()
+        own = residual.dense()
+        covariance: Floats = factor_root.T @ factor_root
+        covariance += own
     else:
         own = residual.variances()
-        covariance = covariance_of(model, LowRankCovariance(own, factor_root))
+        covariance = LowRankCovariance(own, factor_root).dense()
     if n_scenarios is None:
         scenarios = model.dynamics.scenarios()
     else:
         scenarios = simulate(model, 1, n_paths=n_scenarios, start="today", seed=seed).to_numpy()
     return ReturnDistribution(
         mu=means,
-        covariance=covariance,
+        covariance=_marked(covariance, model),
         # An optimiser would take the draws' chance mean for an opportunity.
         returns=scenarios + (means - scenarios.mean(axis=0)),
         factor_model=_factor_model(model, means, own) if model.n_factors else None,
@@ -68,7 +77,9 @@ def _factor_model(model: FactorModel, means: Floats, residual: Floats) -> Skfoli
     principal_root = shocks.factor_root * model.dynamics.volatilities[: model.n_factors]
     root = principal_root @ np.linalg.inv(shocks.to_principal)
     factor_returns = model.factor_returns.to_numpy()
-    explained = (factor_returns - shocks.factor_means) @ loadings.T + shocks.means
+    # By asset, as the returns are laid out.
+    explained = (loadings @ (factor_returns - shocks.factor_means).T).T
+    explained += shocks.means
     return SkfolioFactorModel(
         observations=model.returns.index.to_numpy(),
         asset_names=model.assets.to_numpy(),

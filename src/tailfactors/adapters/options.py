@@ -6,12 +6,11 @@ from typing import Any
 import pandas as pd
 
 from tailfactors.data.options import Kind
-from tailfactors.factors.contrasts import Contrast
+from tailfactors.factors.choices import Contrast, Scaling, Scheme
 from tailfactors.factors.fit import fit
-from tailfactors.factors.ica import Scheme
 from tailfactors.factors.matrix import Matrix
 from tailfactors.factors.model import FactorModel
-from tailfactors.factors.settings import Cells, Scaling
+from tailfactors.factors.settings import Cells
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

@@ -52,7 +52,7 @@ class FactorCovariance(SpaceOptions, BaseCovariance):  # type: ignore[misc]
     def fit(self, X: Table, y: object = None) -> Self:
         self.model_ = model = self._fit_model(validated(self, X))
         # It is positive definite as it stands, so skfolio's search for the nearest one is skipped.
-        self.covariance_ = covariance_of(model, model.dynamics.covariance)
+        self.covariance_ = covariance_of(model)
         self.location_ = means_of(model)
         return self
 

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 from cyclopts import Group, Parameter
 
 from tailfactors.errors import OptionError
+from tailfactors.factors.choices import Contrast, Scaling, Scheme
 
 Files = Annotated[list[Path], Parameter(help="Files or folders of prices or returns.")]
 Output = Annotated[Path, Parameter(name=["--output", "-o"], help="The file to write.")]
@@ -27,6 +28,10 @@ Groups = Annotated[
 ]
 References = Annotated[
     Path | None, Parameter(help="A file of indices or known factors, to name factors by.")
+]
+Keep = Annotated[
+    tuple[str, ...],
+    Parameter(help="A return that the screen must keep, as TICKER@2020-03-16. May be repeated."),
 ]
 Json = Annotated[bool, Parameter(name="--json", negative=(), help="Print data, not a table.")]
 
@@ -58,31 +63,33 @@ class Fitting:
         The fewest returns that earn an asset a weight; 60 by default.
     screen
         Set aside likely splits and bad ticks; on by default.
-    keep
-        A return that the screen must keep, as TICKER@2020-03-16. May be repeated.
     periods_per_year
         By default, from the dates.
     """
 
     n_factors: int | None = None
     kind: Literal["simple", "log"] = "simple"
-    scaling: Literal["volatility", "none"] | None = None
+    scaling: Scaling | None = None
     stabilise: bool | None = None
-    contrast: Literal["logcosh", "kurtosis"] | None = None
-    scheme: Literal["symmetric", "deflation"] | None = None
+    contrast: Contrast | None = None
+    scheme: Scheme | None = None
     n_starts: int | None = None
     seed: int | None = None
     min_history: int | None = None
     screen: bool | None = None
-    keep: tuple[str, ...] = ()
+    keep: Keep = ()
     periods_per_year: float | None = None
 
     def options(self) -> dict[str, Any]:
         """The arguments for `fit`; flags that were not given keep its defaults."""
-        if any("@" not in cell for cell in self.keep):
-            raise OptionError("--keep takes a ticker and a date, as in JAVA@2007-11-12")
         given = {name: value for name, value in asdict(self).items() if value is not None}
-        return given | {"keep": [tuple(cell.rsplit("@", 1)) for cell in self.keep]}
+        return given | {"keep": kept_returns(self.keep)}
+
+
+def kept_returns(flags: tuple[str, ...]) -> list[tuple[str, str]]:
+    if any("@" not in flag for flag in flags):
+        raise OptionError("--keep takes a ticker and a date, as in JAVA@2007-11-12")
+    return [(asset, date) for asset, _, date in (flag.rpartition("@") for flag in flags)]
 
 
 DEFAULT_FITTING = Fitting()

@@ -5,6 +5,7 @@ import os
 import sys
 import warnings
 from collections.abc import Sequence
+from typing import Any
 
 from cyclopts import App, CycloptsError, Parameter
 
@@ -23,16 +24,24 @@ _COMMANDS = {
 }
 
 
+def _default_text(default: object) -> Any:
+    """Nothing for a flag that is off or empty until it is given."""
+    return None if default is None or default is False or default == () else str(default)
+
+
 def _app() -> App:
     app = App(
         name="tailfactors",
         help="Statistical factors, portfolios and risk forecasts for fat-tailed returns.",
         help_format="plaintext",
-        default_parameter=Parameter(negative_iterable=()),
+        default_parameter=Parameter(negative_iterable=(), show_default=_default_text),
         result_action="return_value",
     )
     for order, (name, summary) in enumerate(_COMMANDS.items()):
-        app.command(f"tailfactors.cli.{name}:{name}", name=name, help=summary, sort_key=order)
+        # Markdown refills a docstring's lines, but loads too slowly for the first page.
+        # A group of commands is an App, which sets its own.
+        style: dict[str, Any] = {} if name == "study" else {"help_format": "markdown"}
+        app.command(f"tailfactors.cli.{name}:{name}", name, help=summary, sort_key=order, **style)
     return app
 
 

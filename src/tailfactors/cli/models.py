@@ -8,7 +8,7 @@ import pandas as pd
 from cyclopts import Parameter
 
 from tailfactors.cli.console import say
-from tailfactors.cli.fitting import DEFAULT_FITTING, Fitting
+from tailfactors.cli.fitting import DEFAULT_FITTING, Fitting, kept_returns
 from tailfactors.cli.inputs import Reading, load_panel
 from tailfactors.data.side_tables import read_holdings, read_series
 from tailfactors.errors import OptionError, require_between
@@ -38,7 +38,7 @@ def obtain_model(
     model = load_model(files[0])
     if files[1:]:
         later = load_panel(files[1:], reading, model.settings.kind).returns
-        model = model.update(later, skip_known=True, keep=fitting.options()["keep"])
+        model = model.update(later, skip_known=True, keep=kept_returns(fitting.keep))
     say(model.headline())
     return model
 

@@ -8,18 +8,21 @@ from typing import TYPE_CHECKING, Literal
 from cyclopts import App
 
 from tailfactors.cli.console import json_text, print_findings, print_table, progress_bar, say
-from tailfactors.cli.fitting import Files, Fitting, Json, Output, Workers
+from tailfactors.cli.fitting import Files, Json, Keep, Output, Workers, kept_returns
 from tailfactors.cli.inputs import Reading, load_panel
 from tailfactors.data.options import Values
 from tailfactors.data.output import atomic_path, check_output, csv_text
 from tailfactors.data.side_tables import read_membership
+from tailfactors.factors.choices import Contrast, Scaling, Scheme
 from tailfactors.studies.tables import Study
 
 if TYPE_CHECKING:
     from tailfactors.data.read import Panel
     from tailfactors.report.page import Report
 
-study = App(name="study", help="Run either paper's experiment on your own data.")
+study = App(
+    name="study", help="Run either paper's experiment on your own data.", help_format="markdown"
+)
 
 
 @study.command(sort_key=1)
@@ -32,11 +35,11 @@ def fat_tailed(
     membership: Path | None = None,
     n_factors: int | None = None,
     kind: Literal["log", "simple"] = "log",
-    scaling: Literal["none", "volatility"] = "none",
-    contrast: Literal["logcosh", "kurtosis"] = "logcosh",
-    scheme: Literal["symmetric", "deflation"] = "symmetric",
+    scaling: Scaling = "none",
+    contrast: Contrast = "logcosh",
+    scheme: Scheme = "symmetric",
     screen: bool = True,
-    keep: tuple[str, ...] = (),
+    keep: Keep = (),
     volatility: float = 0.10,
     seed: int = 0,
     workers: Workers = None,
@@ -67,8 +70,6 @@ def fat_tailed(
         Find the components together, or one at a time.
     screen
         Set aside likely splits and bad ticks. The paper has no such step.
-    keep
-        A return that the screen must keep, as TICKER@2020-03-16. May be repeated.
     volatility
         The portfolios' annual volatility.
     seed
@@ -78,7 +79,7 @@ def fat_tailed(
     from tailfactors.studies.fat_tailed import FatTailedStudy, fat_tailed_study
 
     paths = _table_paths(output, FatTailedStudy, [*files, membership])
-    kept = Fitting(keep=keep).options()["keep"]
+    kept = kept_returns(keep)
     spells = read_membership(membership) if membership else None
     groups = [files] if years is not None else [[file] for file in files]
     panels = [load_panel(group, reading) for group in groups]
@@ -203,6 +204,6 @@ def _deliver(
         }
         print(json_text(summaries | {"notices": result.notices}), end="")
     else:
-        print_table(Grid("", result.tables[result.headline], default=".2%").text)
+        print_table(Grid("", result.tables[result.main_table], default=".2%").text)
         print_findings(report)
     say(f"Wrote {output}, and {len(paths)} tables as {output.stem}_*.csv beside it")

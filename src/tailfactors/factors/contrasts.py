@@ -5,13 +5,11 @@ The measure is FastICA's: the sum over components of |E G(y) − E G(normal)|.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 
+from tailfactors.factors.choices import Contrast
 from tailfactors.stats.arrays import Floats, Integers
-
-Contrast = Literal["logcosh", "kurtosis"]
 
 _GAUSSIAN_LOG_COSH = 0.374567207491438
 # Rotations are evaluated in groups of about this many cells, which stay in the processor's cache.

@@ -57,15 +57,14 @@ class Shocks:
         )
 
     @cached_property
-    def recent_root(self) -> Floats:
-        """Rows whose cross-products are the residuals' recent second moments."""
+    def residual_covariance(self) -> LowRankCovariance:
+        """Of the residuals' shocks: their recent second moments, shrunk toward the diagonal."""
         recent = self.history[-MEMORY_ROWS:, self.n_factors :]
-        return recent * np.sqrt(recency(len(recent)))[:, None]
-
-    @cached_property
-    def recent_variances(self) -> Floats:
+        root = recent * np.sqrt(recency(len(recent)))[:, None]
         # A residual that has been exactly zero, as a copy's is, is not known to stay so.
-        return np.maximum(np.einsum("tn,tn->n", self.recent_root, self.recent_root), 0.01)
+        variances = np.maximum(np.einsum("tn,tn->n", root, root), 0.01)
+        root *= np.sqrt(1 - self.shrinkage)
+        return LowRankCovariance(self.shrinkage * variances, root)
 
     @cached_property
     def factor_root(self) -> Floats:
@@ -108,21 +107,28 @@ class Dynamics:
             np.concatenate([self.shocks.loadings.T @ weights, weights]) * self.volatilities[:, None]
         )
 
+    def variance(self, weights: Floats) -> Floats:
+        """Of each book, as `covariance` would give it, but without the cost of building that."""
+        factor, residual = np.split(self.exposures(weights), [self.shocks.n_factors])
+        common = np.square(self.shocks.factor_root @ factor).sum(axis=0)
+        return common + self.shocks.residual_covariance.variance(residual)
+
     @cached_property
     def covariance(self) -> LowRankCovariance:
-        shocks = self.shocks
+        shocks, own = self.shocks, self.shocks.residual_covariance
         factor, residual = np.split(self.volatilities, [shocks.n_factors])
-        root = np.empty((shocks.n_factors + len(shocks.recent_root), len(residual)))
+        root = np.empty((shocks.n_factors + len(own.root), len(residual)))
         root[: shocks.n_factors] = shocks.factor_root @ (shocks.loadings * factor).T
-        shared = residual * np.sqrt(1 - shocks.shrinkage)
-        np.multiply(shocks.recent_root, shared, out=root[shocks.n_factors :])
-        return LowRankCovariance(shocks.shrinkage * residual**2 * shocks.recent_variances, root)
+        np.multiply(own.root, residual, out=root[shocks.n_factors :])
+        return LowRankCovariance(own.diagonal * residual**2, root)
 
     def scenarios(self) -> Floats:
         """Periods × assets: each period of history as it would be at next period's volatility."""
-        scaled = self.shocks.history * self.volatilities
-        factors, residuals = np.split(scaled, [self.shocks.n_factors], axis=1)
-        return residuals + factors @ self.shocks.loadings.T
+        factors, residuals = np.split(self.shocks.history, [self.shocks.n_factors], axis=1)
+        common, own = np.split(self.volatilities, [self.shocks.n_factors])
+        scenarios = (factors * common) @ self.shocks.loadings.T
+        scenarios += residuals * own
+        return scenarios
 
     def advanced(self, panel: Gappy, factor_returns: Floats) -> "Dynamics":
         """After these further periods."""

@@ -5,12 +5,11 @@ from typing import Literal
 from tailfactors.data.frames import Table
 from tailfactors.data.options import Kind
 from tailfactors.errors import notify
-from tailfactors.factors.contrasts import Contrast
+from tailfactors.factors.choices import Contrast, Scaling, Scheme
 from tailfactors.factors.draft import Draft
-from tailfactors.factors.ica import Scheme
 from tailfactors.factors.matrix import Matrix
 from tailfactors.factors.model import FactorModel
-from tailfactors.factors.settings import Cells, Scaling
+from tailfactors.factors.settings import Cells
 
 
 def fit(

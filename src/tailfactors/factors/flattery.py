@@ -4,6 +4,7 @@ An optimiser seeks out the model's errors. On 500 stocks, minimum variance reali
 a half times its predicted volatility, while books chosen without the model are predicted well.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -32,11 +33,11 @@ class Flattery:
     least_variance: Floats
 
     def allowance(
-        self, covariance: LowRankCovariance, weights: Floats, variances: Floats
+        self, variance_of: Callable[[Floats], Floats], weights: Floats, variances: Floats
     ) -> Floats:
         """What to multiply each book's risk by: 1 for an ordinary book, √ratio at the minimum."""
         benchmarks = np.column_stack([self.least_variance, self.tradable / self.tradable.sum()])
-        least, equal = covariance.variance(benchmarks)
+        least, equal = variance_of(benchmarks)
         ordinary = max(_ORDINARY_CORRELATION**2, least / equal)
         # The squared correlation of any book with minimum variance.
         net = weights[self.tradable].sum(axis=0)

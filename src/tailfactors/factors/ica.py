@@ -2,16 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 
+from tailfactors.factors.choices import Contrast
 from tailfactors.factors.climb import TOLERANCE, Summits, climb
-from tailfactors.factors.contrasts import Contrast, Term
+from tailfactors.factors.contrasts import Term
 from tailfactors.stats.arrays import Floats
 from tailfactors.stats.eigen import nearest_orthogonal, symmetric_power
-
-Scheme = Literal["symmetric", "deflation"]
 
 # Plain ICA has many local optima on stock returns; the stabilised objective has few.
 MANY_STARTS, FEW_STARTS = 48, 8

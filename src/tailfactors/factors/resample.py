@@ -6,8 +6,8 @@ import numpy as np
 
 from tailfactors.errors import DataError, OptionError, require_count
 from tailfactors.factors import ica
+from tailfactors.factors.choices import Contrast
 from tailfactors.factors.climb import climb
-from tailfactors.factors.contrasts import Contrast
 from tailfactors.factors.model import FactorModel, require_model
 from tailfactors.factors.space import CLIP, volatility_scores
 from tailfactors.stats.arrays import Floats, Integers

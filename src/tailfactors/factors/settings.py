@@ -9,12 +9,10 @@ import pandas as pd
 from tailfactors.data.calendar import periods_per_year as infer_periods_per_year
 from tailfactors.data.options import Kind
 from tailfactors.errors import OptionError, require_between, require_choice, require_count
-from tailfactors.factors.contrasts import Contrast
-from tailfactors.factors.ica import Scheme
+from tailfactors.factors.choices import Contrast, Scaling, Scheme
 from tailfactors.factors.kinds import kind_of
 
 Method = Literal["ica", "pca", "ols", "gls"]
-Scaling = Literal["volatility", "none"]
 Cells = Iterable[tuple[Hashable, object]]
 
 MOST_STARTS = 10_000

@@ -14,7 +14,7 @@ def risk_shares(scenarios: Scenarios, weights: Floats) -> tuple[Floats, Floats]:
     """Shares that sum to 1 in each of three columns: by asset; and by factor, then the residual."""
     dynamics = scenarios.dynamics
     shocks, n_factors = dynamics.shocks, dynamics.shocks.n_factors
-    if not (variance := dynamics.covariance.variance(weights)) > 0:
+    if not (variance := dynamics.variance(weights[:, None])[0]) > 0:
         return np.zeros((len(weights), 3)), np.zeros((n_factors + 1, 3))
     weights = weights / np.sqrt(variance)
     exposures = dynamics.exposures(weights[:, None])[:, 0]
@@ -51,11 +51,5 @@ def _scenario_slopes(scenarios: Scenarios, exposures: Floats) -> Floats:
 def _covariance_slopes(scenarios: Scenarios, exposures: Floats) -> Floats:
     shocks = scenarios.dynamics.shocks
     factor, residual = np.split(exposures, [shocks.n_factors])
-    shared = shocks.recent_root.T @ (shocks.recent_root @ residual)
-    own = shocks.recent_variances * residual
-    return np.concatenate(
-        [
-            shocks.factor_root.T @ (shocks.factor_root @ factor),
-            (1 - shocks.shrinkage) * shared + shocks.shrinkage * own,
-        ]
-    )
+    common = shocks.factor_root.T @ (shocks.factor_root @ factor)
+    return np.concatenate([common, shocks.residual_covariance.times(residual)])

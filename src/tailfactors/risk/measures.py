@@ -38,8 +38,8 @@ def observable_level(scenarios: Scenarios) -> float:
 
 def one_period_variances(dynamics: Dynamics, weights: Floats) -> tuple[Floats, Floats]:
     """Each book's variance under the model's covariance, and the allowance for its volatility."""
-    variances = dynamics.covariance.variance(weights)
-    return variances, dynamics.shocks.flattery.allowance(dynamics.covariance, weights, variances)
+    variances = dynamics.variance(weights)
+    return variances, dynamics.shocks.flattery.allowance(dynamics.variance, weights, variances)
 
 
 def measure(scenarios: Scenarios, weights: Floats) -> Measures:

@@ -18,11 +18,10 @@ from tailfactors.errors import (
     notify,
     require_choice,
 )
-from tailfactors.factors.contrasts import Contrast
+from tailfactors.factors.choices import Contrast, Scaling, Scheme
 from tailfactors.factors.fit import fit
-from tailfactors.factors.ica import Scheme
 from tailfactors.factors.model import FactorModel
-from tailfactors.factors.settings import Cells, Scaling
+from tailfactors.factors.settings import Cells
 from tailfactors.portfolio.closed_form import fat_tailed, kelly
 from tailfactors.portfolio.summary import in_sample_returns, performance
 from tailfactors.stats.parallel import Progress, Workers, parallel_map
@@ -58,7 +57,7 @@ class FatTailedStudy(Study):
     kind: str
     volatility: float
 
-    headline = "comparison"
+    main_table = "comparison"
     details = ("weights", "factor_returns", "portfolio_returns")
 
 

@@ -45,7 +45,7 @@ class NonNormalPcaStudy(Study):
     truncation: float | None
     has_index: bool
 
-    headline = "by_period"
+    main_table = "by_period"
     details = ("baskets",)
 
 

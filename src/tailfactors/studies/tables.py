@@ -5,14 +5,16 @@ from typing import ClassVar
 
 import pandas as pd
 
+from tailfactors.data.display import Displayed
+
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Study:
+class Study(Displayed):
     notices: tuple[str, ...]
     """All that was left out, filled or set aside."""
 
     # The table that stands for the study on screen, and those with a row for every day or draw.
-    headline: ClassVar[str]
+    main_table: ClassVar[str]
     details: ClassVar[tuple[str, ...]]
 
     @classmethod
@@ -23,10 +25,8 @@ class Study:
     def tables(self) -> dict[str, pd.DataFrame]:
         return {name: getattr(self, name) for name in self.table_names()}
 
-    def __repr__(self) -> str:
-        table = self.tables[self.headline].to_string(float_format="{:.3f}".format)
-        return f"{type(self).__name__}: {', '.join(self.tables)}\n{table}"
+    def headline(self) -> str:
+        return f"{type(self).__name__}: {', '.join(self.tables)}"
 
-    def _repr_html_(self) -> str:
-        table = self.tables[self.headline].to_html(float_format="{:.3f}".format)
-        return f"<p>{type(self).__name__}: {', '.join(self.tables)}</p>{table}"
+    def _shown(self) -> pd.DataFrame:
+        return self.tables[self.main_table]
