@@ -17,7 +17,7 @@ from tailfactors.adapters.skfolio import FactorCovariance, FactorOptimization, F
 from tailfactors.adapters.sklearn import FactorICA, FactorPCA, GerberCovariance
 
 N_PERIODS = 756
-# Past this, skfolio's Gerber statistic and MeanRisk take most of a minute or more.
+# Past this, skfolio's other estimators and MeanRisk take most of a minute or more.
 MOST_FOR_SLOW_PEERS = 500
 
 # The work, our job, what it is set against, and each setting of that.
@@ -72,7 +72,7 @@ def estimators(returns: pd.DataFrame) -> list[Row]:
     rows = [
         ("GerberCovariance", gerber, "Bare function", [partial(tail.gerber_covariance, returns)]),
         ("FactorCovariance", covariance, "Bare fit and covariance", [bare_covariance]),
-        ("FactorCovariance", covariance, "skfolio's LedoitWolf", [run(shrunk)]),
+        ("FactorCovariance", covariance, "LedoitWolf", [run(shrunk)]),
         ("FactorPrior", prior, "Bare fit, covariance and scenarios", [bare_prior]),
         ("FactorPrior", prior, "EmpiricalPrior on LedoitWolf", [run(shrunk_prior)]),
         (
@@ -84,8 +84,15 @@ def estimators(returns: pd.DataFrame) -> list[Row]:
     ]
     if returns.shape[1] > MOST_FOR_SLOW_PEERS:
         return rows
+    # These do half of our job each: one finds the factors, and one tracks volatility.
+    denoised = moments.DenoiseCovariance(nearest=False)
+    forecast = moments.RegimeAdjustedEWCovariance(nearest=False)
+    forecast_prior = EmpiricalPrior(covariance_estimator=forecast)
     return [
         *rows,
+        ("FactorCovariance", covariance, "DenoiseCovariance", [run(denoised)]),
+        ("FactorCovariance", covariance, "RegimeAdjustedEWCovariance", [run(forecast)]),
+        ("FactorPrior", prior, "EmpiricalPrior on RegimeAdjustedEW", [run(forecast_prior)]),
         ("FactorOptimization, least variance", optimiser, "MeanRisk", [run(MeanRisk())]),
         ("GerberCovariance", gerber, "skfolio's", [run(moments.GerberCovariance(nearest=False))]),
     ]
@@ -98,7 +105,7 @@ def overhead(ours: Job, bare: Job, repeats: int) -> tuple[float, float]:
 
 
 def main() -> None:
-    for n_assets, repeats in ((20, 5), (500, 2), (5000, 1)):
+    for n_assets, repeats in ((20, 7), (500, 3), (5000, 1)):
         returns = simulated(N_PERIODS, n_assets)
         for work, ours, against, jobs in transformers(returns) + estimators(returns):
             if against.startswith("Bare"):

@@ -1,91 +1,40 @@
-"""Every public function and command at 20, 500 and 5,000 assets, complete and ragged.
+"""Every public function and command at 20, 500 and 5,000 assets, complete and ragged, and at ten
+times the usual size in each direction.
 
 The floor for a function is one Gram matrix of the panel, and for a command `import pandas`.
 The other benchmarks hold the races against peers.
 """
 
+import re
 import subprocess
 import sys
 import tempfile
 import warnings
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from statistics import median
 
-import numpy as np
 import pandas as pd
 
 import tailfactors as tail
+from benchmarks.every_function import every_function
 from benchmarks.harness import Job, duration, peak_bytes, print_table, race, seconds, show
 from benchmarks.panels import simulated
 
 SIZES = (20, 500, 5000)
 
 
-def write_inputs(returns: pd.DataFrame, folder: Path) -> pd.Series:
-    prices = 100 * (1 + returns).cumprod()
-    prices.to_parquet(folder / "prices.parquet")
-    prices.round(4).to_csv(folder / "prices.csv")
-    book = pd.Series(1 / returns.shape[1], returns.columns, name="weight").rename_axis("asset")
-    book.to_csv(folder / "held.csv")
-    tail.save_model(tail.fit(returns), folder / "model.npz")
-    return book
-
-
-def functions(returns: pd.DataFrame, folder: Path) -> dict[str, Job]:
-    book = write_inputs(returns, folder)
-    model, earlier = tail.fit(returns), tail.fit(returns.iloc[:-1])
-    trust, sectors = tail.reliability(model, 20), pd.Series(np.arange(len(book)) % 5, book.index)
-    runs = tail.walk_forward(returns, ["equal-weight", "kelly"], 504, 126)
-    capped = [tail.Budget(1), tail.Bounds(0, max(0.05, 3 / len(book)))]
-    gram = returns.fillna(0).to_numpy()
-    gram = gram if len(gram) < gram.shape[1] else gram.T
-    first, last = returns.index[[-40, -20]]
-    return {
-        "The floor: one Gram matrix": lambda: gram @ gram.T,
-        "read_returns, CSV": partial(tail.read_returns, folder / "prices.csv"),
-        "read_returns, Parquet": partial(tail.read_returns, folder / "prices.parquet"),
-        "read_holdings": partial(tail.read_holdings, folder / "held.csv"),
-        "audit": partial(tail.audit, returns),
-        "fit": partial(tail.fit, returns),
-        "fit, ten factors": partial(tail.fit, returns, n_factors=10),
-        "fit_exposures": partial(tail.fit_exposures, returns, model.loadings),
-        "gerber_covariance": partial(tail.gerber_covariance, returns),
-        "split_covariance": partial(tail.split_covariance, model),
-        "predict_returns": partial(tail.predict_returns, model, model.factor_returns),
-        "save_model": partial(tail.save_model, model, folder / "again.npz"),
-        "load_model": partial(tail.load_model, folder / "model.npz"),
-        "update": partial(earlier.update, returns.iloc[-1:]),
-        "forecast_risk, first call": lambda: tail.forecast_risk(replace(model), book),
-        "forecast_risk, with contributions": lambda: tail.forecast_risk(model, book).by_asset,
-        "forecast_risk, ten days": partial(tail.forecast_risk, model, book, horizon=10),
-        "covariance": model.covariance,
-        "stress": partial(tail.stress, model, book, assets={book.index[0]: -0.2}),
-        "replay": partial(tail.replay, model, book, first, last),
-        "simulate, 2,520 days": partial(tail.simulate, model, 2520),
-        "realism": partial(tail.realism, model),
-        "fat_tailed": partial(tail.fat_tailed, model),
-        "fat_tailed, cokurtosis": partial(tail.fat_tailed, model, cokurtosis=True),
-        "in_sample_summary": partial(tail.in_sample_summary, model, book),
-        "optimize, minimum variance": partial(tail.optimize, model, tail.MinVariance(), capped),
-        "optimize, fat-tailed": partial(tail.optimize, model, tail.FatTailed(), capped),
-        "reliability": partial(tail.reliability, model),
-        "weight_intervals, 20 resamples": partial(tail.weight_intervals, trust),
-        "describe_factors": partial(tail.describe_factors, model, sectors),
-        "factor_history": partial(tail.factor_history, model),
-        "walk_forward, 12 rebalances": partial(tail.walk_forward, returns, "fat-tailed", 504),
-        "compare": partial(tail.compare, runs, "kelly"),
-        "backtest_risk, 63 days": partial(tail.backtest_risk, returns, book, window=693),
-    }
-
-
 def measured(job: Job) -> str:
-    """The median time and the peak memory, after a warm-up."""
-    seconds(job)
+    """The median time and the peak memory, after a warm-up unless the job is a long one."""
+    try:
+        laps = [seconds(job)]
+    except (tail.OptionError, tail.DataError) as refusal:
+        assert re.search("limit|too large", str(refusal)), refusal
+        return "past its limit"
     peak = peak_bytes(job)
-    laps = [seconds(job)]
-    laps += [seconds(job) for _ in range(4 if laps[0] < 0.2 else 0)]
+    if laps[0] < 10:
+        laps = [seconds(job)]
+        laps += [seconds(job) for _ in range(4 if laps[0] < 0.2 else 0)]
     return f"{duration(median(laps))}, {peak / 1e6:,.0f} MB"
 
 
@@ -118,48 +67,28 @@ COMMANDS = (
     "study fat-tailed prices.parquet",
     "study non-normal-pca prices.parquet",
     "report prices.parquet",
+    "demo",
 )
 
 
-def by_size() -> None:
-    in_python, in_shell = {}, {}
-    for n_assets in SIZES:
-        for ragged in (False, True):
-            heading = f"{n_assets:,}" + " ragged" * ragged
-            with tempfile.TemporaryDirectory() as name:
-                jobs = functions(simulated(756, n_assets, ragged), Path(name))
-                in_python[heading] = {work: measured(job) for work, job in jobs.items()}
-                lines = {"The floor: import pandas": ["-c", "import pandas"]}
-                lines |= {line: ["-m", "tailfactors", *line.split()] for line in COMMANDS}
-                in_shell[heading] = {
-                    work: command(*line, folder=Path(name)) for work, line in lines.items()
-                }
-    print_table(
-        "Functions at 756 periods: time, and peak memory beyond the inputs", pd.DataFrame(in_python)
+def at_size(n_periods: int, n_assets: int, ragged: bool) -> tuple[dict[str, str], dict[str, str]]:
+    """The figures for the functions, and for the commands."""
+    lines = {"The floor: import pandas": ["-c", "import pandas"]}
+    lines |= {line: ["-m", "tailfactors", *line.split()] for line in COMMANDS}
+    with tempfile.TemporaryDirectory() as name, warnings.catch_warnings(action="ignore"):
+        jobs = every_function(simulated(n_periods, n_assets, ragged), Path(name))
+        in_python = {work: measured(job) for work, job in jobs.items()}
+        return in_python, {work: command(*line, folder=Path(name)) for work, line in lines.items()}
+
+
+def print_sizes(sizes: dict[str, tuple[int, int, bool]]) -> None:
+    figures = {heading: at_size(*size) for heading, size in sizes.items()}
+    titles = (
+        "Functions: time, and peak memory beyond the inputs",
+        "Commands: time, and the process's peak memory",
     )
-    print_table("Commands: time, and the process's peak memory", pd.DataFrame(in_shell))
-
-
-def ten_times_larger() -> None:
-    columns = {}
-    for n_periods, n_assets in ((756, 500), (7560, 500), (756, 5000), (756, 50_000)):
-        returns = simulated(n_periods, n_assets)
-        model, book = tail.fit(returns), pd.Series(1 / n_assets, returns.columns)
-        jobs = {
-            "audit": partial(tail.audit, returns),
-            "fit": partial(tail.fit, returns),
-            "forecast_risk, first call": lambda model=model, book=book: tail.forecast_risk(
-                replace(model), book
-            ),
-            "simulate, 252 days": partial(tail.simulate, model),
-            "optimize, minimum variance": partial(
-                tail.optimize, model, tail.MinVariance(), [tail.Bounds(0, 0.05)]
-            ),
-        }
-        columns[f"{n_periods:,} × {n_assets:,}"] = {
-            work: measured(job) for work, job in jobs.items()
-        }
-    print_table("Ten times the periods, and ten times the assets", pd.DataFrame(columns))
+    for part, title in enumerate(titles):
+        print_table(title, pd.DataFrame({heading: both[part] for heading, both in figures.items()}))
 
 
 def main() -> None:
@@ -173,6 +102,7 @@ def main() -> None:
             for gaps in (True, False)
         )
         show(f"Ragged fit, {n_assets:,} assets", "Complete fit", race(ragged, complete), 1 / 3)
-    with warnings.catch_warnings(action="ignore"):
-        by_size()
-        ten_times_larger()
+    usual = {f"{n:,}" + " ragged" * gaps: (756, n, gaps) for n in SIZES for gaps in (False, True)}
+    print_sizes(
+        usual | {"500, ten times the periods": (7560, 500, False), "50,000": (756, 50_000, False)}
+    )

@@ -48,3 +48,9 @@ def test_links_lead_somewhere(page):
 def test_every_public_name_is_documented():
     text = " ".join(page.read_text("utf-8") for page in PAGES)
     assert [name for name in tailfactors.__all__ if not re.search(rf"\b{name}\b", text)] == []
+
+
+def test_every_public_function_is_benchmarked():
+    text = (ROOT / "benchmarks/every_function.py").read_text("utf-8")
+    functions = [name for name in tailfactors.__all__ if name.islower()]
+    assert [name for name in functions if not re.search(rf"\btail\.{name}\b", text)] == []

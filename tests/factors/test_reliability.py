@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from planted import matched_correlations, planted_panel, sector_panel
+from scipy.linalg import subspace_angles
 
 import tailfactors as tail
 from tailfactors.stats.tails import tail_index, tail_ratio
@@ -83,3 +84,12 @@ def test_factors_are_named_by_their_sectors_and_references():
     assert (table[["group_fit", "reference_fit", "references_explain"]] > 0.9).all(axis=None)
     with pytest.raises(tail.DataError, match="too few dates"):
         tail.describe_factors(tail.fit(returns), references=indices.shift(2000, "B"))
+
+
+@pytest.mark.parametrize("n_assets", [40, 400])
+def test_a_resample_has_the_factor_space_of_a_plain_fit_to_its_rows(n_assets):
+    returns = planted_panel(150, n_assets).returns
+    options = {"method": "pca", "n_factors": 3, "scaling": "none"}
+    refits = tail.reliability(tail.fit(returns, **options), 20).refits
+    plain = tail.fit(returns.to_numpy()[refits.rows[0]], **options)
+    assert subspace_angles(refits.weights[0].T, plain.factor_weights).max() < 0.02

@@ -10,12 +10,13 @@ from tailfactors.data.display import Displayed
 from tailfactors.errors import DataError, require_between, require_choice, require_count
 from tailfactors.portfolio.summary import performance
 from tailfactors.stats import moments
-from tailfactors.stats.arrays import Floats
+from tailfactors.stats.arrays import Floats, Integers
 from tailfactors.stats.bootstrap import block_rows
 from tailfactors.stats.tails import tail_losses
 
 ES_LEVEL = 0.975
-_RESAMPLES_AT_ONCE = 250
+# Resampled returns at a time, which stay in the processor's cache.
+_CELLS_AT_ONCE = 2**16
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -97,22 +98,20 @@ def compare(
         raise DataError("a comparison needs two runs that share at least 10 periods")
     values, annual = earned.to_numpy(), results[baseline].periods_per_year
 
-    def gaps(samples: Floats) -> Floats:
-        """Periods × resamples × strategies, to measures × resamples × strategies."""
-        flat = samples.reshape(len(samples), -1)
-        figures = np.reshape(list(_measures(flat, annual).values()), (-1, *samples.shape[1:]))
-        return figures - figures[..., [earned.columns.get_loc(baseline)]]
+    def gaps(rows: Integers) -> Floats:
+        """From resamples × periods of row numbers, measures × resamples × strategies."""
+        flat = values.T.take(rows, axis=1).reshape(-1, len(values)).T
+        figures = np.reshape(list(_measures(flat, annual).values()), (-1, len(results), len(rows)))
+        return (figures - figures[:, [earned.columns.get_loc(baseline)]]).mT
 
-    rng = np.random.default_rng(seed)
-    sizes = np.diff([*range(0, n_resamples, _RESAMPLES_AT_ONCE), n_resamples])
-    resampled = np.concatenate(
-        [gaps(values[block_rows(len(values), size, rng).T]) for size in sizes], axis=1
-    )
+    rng, step = np.random.default_rng(seed), max(1, _CELLS_AT_ONCE // values.size)
+    sizes = np.diff([*range(0, n_resamples, step), n_resamples])
+    resampled = np.concatenate([gaps(block_rows(len(values), size, rng)) for size in sizes], axis=1)
     low, high = np.quantile(resampled, [(1 - confidence) / 2, (1 + confidence) / 2], axis=1)
     rows = pd.MultiIndex.from_product(
         [earned.columns, list(_measures(values, annual))], names=["strategy", "measure"]
     )
-    columns = {"difference": gaps(values[:, None])[:, 0], "low": low, "high": high}
+    columns = {"difference": gaps(np.arange(len(values))[None])[:, 0], "low": low, "high": high}
     table = pd.DataFrame({name: part.T.ravel() for name, part in columns.items()}, rows)
     return table.assign(clear=(table["low"] > 0) | (table["high"] < 0)).drop(
         index=baseline, level="strategy"

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg import qr
 
 from tailfactors.errors import DataError, OptionError, require_count
 from tailfactors.factors import ica
@@ -47,6 +48,8 @@ class Refits:
 class _Inputs:
     scores: Floats
     """What the factors are found in."""
+    axes: Floats | None
+    """With far more assets than periods, the scores are coordinates along these rows."""
     scaled: Floats
     """Returns over `scale`, which the factors earn."""
     scale: Floats
@@ -104,11 +107,14 @@ def _inputs(model: FactorModel) -> _Inputs:
                 if found.missing is None
                 else np.where(found.missing, np.clip(scores, -CLIP, CLIP), found.values)
             )
+        axes = None
+        if scores.shape[1] > 2 * len(scores):
+            axes, scores = (part.T for part in qr(scores.T, mode="economic", check_finite=False))
         width = min(model.n_factors + _SPARE, *scores.shape)
         directions = leading_directions(scores, width)[1].T.astype(np.float32)
     original = standardise(model.factor_returns.to_numpy()).astype(np.float32)
     return _Inputs(
-        scores, scaled, scale, directions, original, model.rotation, model.settings.contrast
+        scores, axes, scaled, scale, directions, original, model.rotation, model.settings.contrast
     )
 
 
@@ -119,6 +125,8 @@ def _refit(inputs: _Inputs, rows: Integers) -> tuple[Floats, Floats, Floats]:
     shares = np.stack([np.bincount(drawn, minlength=n_periods) for drawn in rows])[:, None]
     shares = (shares / n_periods).astype(np.float32)
     directions = _leading(inputs, shares)[:, :n_factors]
+    if inputs.axes is not None:
+        directions = _times(directions, inputs.axes)
     returns = _times(directions, inputs.scaled.T)
     centred = returns - (returns * shares).sum(axis=2, keepdims=True)
     variances, axes = np.linalg.eigh(((centred * shares) @ centred.mT).astype(float))

@@ -10,6 +10,7 @@ from tailfactors.risk.simulate import simulate
 from tailfactors.stats import moments
 from tailfactors.stats.arrays import Floats
 from tailfactors.stats.eigen import leading_directions
+from tailfactors.stats.normals import standard_normals
 from tailfactors.stats.threads import threads_for
 
 _MOST_ASSETS = 600
@@ -42,8 +43,8 @@ def realism(
         return path.to_numpy()[:, chosen]
 
     def gaussian() -> Floats:
-        common = rng.standard_normal((n_periods, model.n_factors)) @ root.T
-        return common + noise * rng.standard_normal(common.shape)
+        common = root @ standard_normals((model.n_factors, n_periods), rng)
+        return (common + noise[:, None] * standard_normals(common.shape, rng)).T
 
     with threads_for():
         table = {
@@ -62,9 +63,13 @@ def realism(
 
 def _describe(returns: Floats, periods_per_year: float) -> pd.Series:
     n_assets = returns.shape[1]
+    returns = np.asfortranarray(returns, np.float32)
     scores, market = moments.standardise(returns), moments.standardise(returns.mean(axis=1))
-    eigenvalues = leading_directions(scores.astype(np.float32), min(5, n_assets))[0] / scores.size
-    lowest, low, highest = np.quantile(scores, [0.01, 0.05, 0.99], axis=0)
+    eigenvalues = leading_directions(scores, min(5, n_assets))[0] / scores.size
+    # A full sort is vectorised, and far faster than the partial one in np.quantile.
+    ranks, parts = np.divmod(np.array([0.01, 0.05, 0.99]) * (len(scores) - 1), 1)
+    below, above = np.sort(scores, axis=0)[np.add.outer([0, 1], ranks.astype(int))]
+    lowest, low, highest = below + parts[:, None] * (above - below)
     crashing = (scores <= low).sum(axis=1)
     measures = {
         "volatility": np.median(returns.std(axis=0)) * np.sqrt(periods_per_year),
@@ -89,4 +94,6 @@ def _describe(returns: Floats, periods_per_year: float) -> pd.Series:
 def _persistence(scores: Floats) -> Floats:
     """The autocorrelation of absolute returns, averaged over lags up to 20."""
     sizes = moments.standardise(np.abs(scores))
-    return np.mean([np.mean(sizes[lag:] * sizes[:-lag], axis=0) for lag in _LAGS], axis=0)
+    return np.mean(
+        [np.vecdot(sizes[lag:].T, sizes[:-lag].T) / (len(sizes) - lag) for lag in _LAGS], axis=0
+    )
