@@ -98,6 +98,17 @@ def test_loadings_that_are_grouped_only_by_chance_do_not_steer_the_factors(n_ass
         assert matched_correlations(model.factor_returns, sources).mean() > 0.75
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_groups_that_cut_across_independent_sources_do_not_steer_the_factors(seed):
+    rng = np.random.default_rng(seed)
+    sources = rng.standard_t(6, (756, 8))
+    loadings = np.linalg.qr(rng.standard_normal((8, 8)))[0][:, rng.integers(8, size=300)]
+    loadings[0] += 1
+    model = tail.fit(0.01 * (sources @ loadings + rng.standard_t(6, (756, 300))), n_factors=8)
+    assert model.rotation == "independent"
+    assert matched_correlations(model.factor_returns, sources).mean() > 0.8
+
+
 def test_the_search_stops_early_only_where_the_optimum_is_sharp():
     distinct = planted_panel(2000, 60, 5).returns
     early, full = tail.fit(distinct), tail.fit(distinct, n_starts=48)

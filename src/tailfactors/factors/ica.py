@@ -9,17 +9,12 @@ from tailfactors.factors.choices import Contrast
 from tailfactors.factors.climb import TOLERANCE, Summits, climb
 from tailfactors.factors.contrasts import Term
 from tailfactors.stats.arrays import Floats
-from tailfactors.stats.eigen import nearest_orthogonal, symmetric_power
+from tailfactors.stats.eigen import nearest_orthogonal
 
 # Plain ICA has many local optima on stock returns; the stabilised objective has few.
 MANY_STARTS, FEW_STARTS = 48, 8
 # The error, in squared radians, below which the sources are too distinct to have a rival optimum.
 _SHARP = 0.05
-_GROUPING_WEIGHT = 2.0
-# Loadings can be sharply grouped and still not be the sources', so they must be the more
-# precise guide by this much, in squared radians, before they get a say.
-_GROUPING_HANDICAP = 0.03
-_PILOT_TOLERANCE, _PILOT_ITERATIONS = 0.01, 60
 
 
 @dataclass(frozen=True)
@@ -36,36 +31,6 @@ class Convergence:
 def returns_term(white: Floats, contrast: Contrast = "logcosh", counted: int | None = None) -> Term:
     """Rewards factors whose large moves come at different times."""
     return Term(np.ascontiguousarray(white.mT, np.float32), contrast, counted=counted)
-
-
-def grouping_term(loadings: Floats) -> Term:
-    """Rewards factors that each move a distinct group of assets, as sectors do."""
-    evened = symmetric_power(loadings.mT @ loadings / loadings.shape[-2], -0.5) @ loadings.mT
-    return Term(evened.astype(np.float32), weight=_GROUPING_WEIGHT, peaked_only=True)
-
-
-def needs_stabilising(returns: Term, grouping: Term) -> bool:
-    """Whether the loadings form real groups, which fix the rotation better than the returns do."""
-
-    def pilot(term: Term) -> Floats:
-        start = informed_start(term)[None]
-        return climb([term], start, _PILOT_ITERATIONS, _PILOT_TOLERANCE).rotations[0]
-
-    spare = returns.error(pilot(returns)) - _GROUPING_HANDICAP
-    if spare <= 0:
-        return False
-    grouped = pilot(grouping)
-    return _is_beyond_chance(grouping, grouped) and spare > grouping.error(grouped)
-
-
-def _is_beyond_chance(grouping: Term, rotation: Floats) -> bool:
-    """Some rotation makes any loadings look grouped, and it has nothing to do with the sources.
-
-    The bar is three standard deviations above what simulated normal loadings reach.
-    """
-    n_factors, n_assets = grouping.data.shape
-    peaks = np.maximum(-grouping.distances(rotation), 0).sum() * np.sqrt(n_assets)
-    return bool(peaks > 0.025 * n_factors**2 + 0.2 * np.sqrt(n_factors))
 
 
 def informed_start(term: Term) -> Floats:

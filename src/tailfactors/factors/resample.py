@@ -9,6 +9,7 @@ from tailfactors.errors import DataError, OptionError, require_count
 from tailfactors.factors import ica
 from tailfactors.factors.choices import Contrast
 from tailfactors.factors.climb import climb
+from tailfactors.factors.grouping import grouping_term
 from tailfactors.factors.model import FactorModel, require_model
 from tailfactors.factors.space import CLIP, volatility_scores
 from tailfactors.stats.arrays import Floats, Integers
@@ -174,7 +175,7 @@ def _rotations(inputs: _Inputs, white: Floats, rows: Integers, shares: Floats) -
     drawn = np.stack([one[:, chosen] for one, chosen in zip(white, rows, strict=True)])
     terms = [ica.returns_term(drawn.mT, inputs.contrast)]
     if inputs.rotation == "stabilised":
-        terms.append(ica.grouping_term(_times(white * shares, inputs.scaled).mT))
+        terms.append(grouping_term(_times(white * shares, inputs.scaled).mT))
         # This objective has one broad peak, so starting near it only saves time.
         starts = nearest_orthogonal((white @ inputs.original).mT)
     else:

@@ -5,6 +5,7 @@ from typing import Literal
 import numpy as np
 
 from tailfactors.factors import ica
+from tailfactors.factors.grouping import grouping_term, needs_stabilising
 from tailfactors.factors.settings import Settings
 from tailfactors.stats.arrays import Floats
 from tailfactors.stats.normality import SIGNIFICANCE, normality_p_value
@@ -37,8 +38,8 @@ def choose_rotation(
     rng = np.random.default_rng(settings.seed)
     terms = [ica.returns_term(white, settings.contrast)]
     if settings.stabilise or is_default:
-        grouping = ica.grouping_term(scaled_loadings)
-        if settings.stabilise or was == "stabilised" or ica.needs_stabilising(terms[0], grouping):
+        grouping = grouping_term(scaled_loadings)
+        if settings.stabilise or was == "stabilised" or needs_stabilising(terms[0], grouping):
             terms.append(grouping)
     label: Rotation = (
         "stabilised" if len(terms) > 1 else "arbitrary" if is_gaussian else "independent"
