@@ -5,6 +5,7 @@ The floor for a function is one Gram matrix of the panel, and for a command `imp
 The other benchmarks hold the races against peers.
 """
 
+import compileall
 import re
 import subprocess
 import sys
@@ -92,6 +93,8 @@ def print_sizes(sizes: dict[str, tuple[int, int, bool]]) -> None:
 
 
 def main() -> None:
+    # An installed package has its bytecode, as pandas does here; a checkout may not.
+    compileall.compile_dir(Path(tail.__file__).parent, quiet=1)
     times = race(
         partial(python, "-m", "tailfactors", "--help"), partial(python, "-c", "import pandas")
     )

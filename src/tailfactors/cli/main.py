@@ -1,5 +1,7 @@
 """The command's entry point. Each subcommand is imported only when it runs."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -65,6 +67,8 @@ def run(arguments: Sequence[str]) -> int:
 
 
 def main() -> None:
+    # The last collection would spend a tenth of a second on modules that are about to vanish.
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
