@@ -1,8 +1,5 @@
 """Conflicts, degenerate data and bad arguments each have a defined outcome."""
 
-from types import SimpleNamespace
-
-import clarabel
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -10,6 +7,7 @@ import pytest
 from planted import planted_panel
 
 import tailfactors as tail
+from tailfactors.portfolio import interior
 from tailfactors.portfolio.objectives import OBJECTIVES
 
 LONG = [tail.Budget(1), tail.LongOnly()]
@@ -70,15 +68,16 @@ def test_a_conflict_is_found_beyond_the_working_set_and_a_tight_fit_is_not_one()
     np.testing.assert_allclose(only, 0.005)
 
 
-@pytest.mark.parametrize("status", ["MaxIterations", "Solved"])
-def test_a_failed_or_wrong_solve_returns_no_weights(model, monkeypatch, status):
-    def broken(_, costs, __, constants, *rest):
-        found = SimpleNamespace(status=status, x=np.ones(len(costs)), z=np.zeros(len(constants)))
-        return SimpleNamespace(solve=lambda: found)
-
-    monkeypatch.setattr(clarabel, "DefaultSolver", broken)
-    with pytest.raises(tail.SolverError):
+def test_a_failed_solve_returns_no_weights(model, monkeypatch):
+    monkeypatch.setattr(interior, "_MOST_STEPS", 2)
+    with pytest.raises(tail.SolverError, match="without an answer"):
         tail.optimize(model, tail.MinVariance(), LONG)
+
+
+def test_a_wrong_solve_returns_no_weights(model, monkeypatch):
+    monkeypatch.setattr(interior.InteriorPoint, "run", lambda *_: "solved")
+    with pytest.raises(tail.SolverError, match="misses a constraint"):
+        tail.optimize(model, tail.MinVariance(), [tail.Budget(0.5), tail.LongOnly()])
 
 
 def test_minimum_risk_is_invested_unless_told_otherwise(model):

@@ -10,7 +10,7 @@ from planted import planted_panel
 from scipy.stats import kurtosis
 
 import tailfactors as tail
-from tailfactors.portfolio.goals import RootFourthMoment
+from tailfactors.portfolio.goals import Goal, Quartic, RootFourthMoment
 
 CLOSED = [
     (tail.Kelly, tail.kelly),
@@ -249,12 +249,13 @@ def test_no_shift_between_two_assets_improves_the_four_moments(returns, tastes, 
     assert any("optimum is local" in str(each.message) for each in recwarn) == is_local
 
 
-def test_the_fourth_moment_model_is_right_to_second_order():
+@pytest.mark.parametrize(("kind", "shape"), [(RootFourthMoment, [2]), (Quartic, [1, -1, 2, 0])])
+def test_a_curve_is_modelled_right_to_second_order(kind, shape):
     rng = np.random.default_rng(0)
-    goal = RootFourthMoment(rng.standard_t(5, (50, 4)), 2.0)
-    weights, step = rng.random(4), 1e-3 * rng.standard_normal(4)
-    local = goal.around(weights)
-    assert local.value(weights + step) == pytest.approx(goal.value(weights + step), abs=1e-7)
+    goal = Goal(np.zeros(4), curve=kind(rng.standard_t(5, (50, 4)), *shape))
+    weights, step = rng.random(4), 1e-5 * rng.standard_normal(4)
+    bend = goal.value(weights + step) - goal.value(weights) - goal.smooth_gradient(weights) @ step
+    assert sum(form.value(step) for form in goal.curvature(weights)) == pytest.approx(bend, 1e-3)
 
 
 def test_the_frontier_runs_from_least_risk_to_most_return(model):

@@ -6,7 +6,7 @@ as constraints demand.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.linalg.lapack import dpotrs, dpstrf
@@ -16,7 +16,7 @@ from tailfactors.errors import DataError
 from tailfactors.factors.model import FactorModel
 from tailfactors.portfolio.expectations import factor_excess_means
 from tailfactors.portfolio.factor_rules import floored_kurtosis
-from tailfactors.portfolio.goals import Direct, Goal, Polynomial
+from tailfactors.portfolio.goals import Goal, Quartic
 from tailfactors.portfolio.market import Market
 from tailfactors.portfolio.quadratic import Quadratic
 from tailfactors.stats.arrays import Floats
@@ -44,14 +44,16 @@ def nearest(
     risk_free: float,
 ) -> Aim:
     """Least variance of the difference from `ideal`; for Kelly, the same as mean − λ·variance."""
-    variance = _long_run_variance(model, ideal, volatility)
-    earned = _means(model, expected_returns, risk_free) @ variance.exposures @ ideal
+    exposures = _exposures(model)
+    remainder = _remainder(model, exposures)
+    variance = _long_run_variance(model, exposures, remainder, ideal, volatility)
+    earned = _means(model, expected_returns, risk_free) @ exposures @ ideal
     return _mean_variance(ideal, variance, float(abs(earned)) / (2 * volatility**2))
 
 
 def _mean_variance(ideal: Floats, variance: Quadratic, aversion: float) -> Aim:
     linear = -2 * aversion * variance.times(ideal)
-    return Aim(ideal, variance, lambda size: Direct(linear, variance.scaled(aversion / size)))
+    return Aim(ideal, variance, lambda size: Goal(linear, variance.scaled(aversion / size)))
 
 
 def least_kurtosis(
@@ -62,22 +64,23 @@ def least_kurtosis(
     risk_free: float,
 ) -> Aim:
     """mean − ν·Σ κ·exposure⁴, on factors of unit variance."""
-    variance = _long_run_variance(model, ideal, volatility)
+    exposures = _exposures(model)
+    remainder = _remainder(model, exposures)
+    variance = _long_run_variance(model, exposures, remainder, ideal, volatility)
     returns = model.factor_returns.to_numpy()
     spreads = returns.std(axis=0)
-    rows = variance.exposures * spreads[:, None]
+    rows = exposures * spreads[:, None]
     means = _means(model, expected_returns, risk_free) / spreads
     held = rows @ ideal
     kurtoses = floored_kurtosis(standardise(returns))
     earned = means @ held
     quartic = kurtoses * earned / (4 * kurtoses @ held**4)
-    remainder = replace(variance, root=variance.root[:0])
 
     def goal(size: float) -> Goal:
-        powers = np.vstack([np.zeros((4, len(held))), quartic / size**3])
-        flattest = 1e-4 * powers[4] * np.square(size * held).mean()
+        fourth = quartic / size**3
+        flattest = 1e-4 * fourth * np.square(size * held).mean()
         charged = remainder.scaled(earned / (2 * volatility**2 * size))
-        return Polynomial(-means @ rows, rows, powers, flattest, charged)
+        return Goal(-means @ rows, charged, Quartic(rows, 0, 0, fourth, flattest))
 
     return Aim(ideal, variance, goal)
 
@@ -88,9 +91,9 @@ def full_kelly(market: Market, volatility: float) -> Aim:
     means = market.excess_means[assets]
     if np.abs(means).max() < 1e-12:
         raise DataError("no asset is expected to beat or trail cash: pass expected_returns")
-    rank = len(market.variance.root)
+    rank = len(market.variance.rows)
     if rank >= len(assets):
-        matrix = market.variance.block(assets)
+        matrix = market.variance.matrix[np.ix_(assets, assets)]
         factor, order, rank, _ = dpstrf(matrix, tol=1e-10 * np.diag(matrix).max())
     if rank < len(assets):
         raise DataError(
@@ -108,14 +111,30 @@ def _means(model: FactorModel, expected_returns: ByAsset | None, risk_free: floa
     return factor_excess_means(model, expected_returns, risk_free) * model.periods_per_year
 
 
-def _long_run_variance(model: FactorModel, ideal: Floats, volatility: float) -> Quadratic:
-    portfolios = model.factor_weights.to_numpy() * model.investable[:, None]
-    loadings = model.loadings.to_numpy() * model.investable[:, None]
+def _exposures(model: FactorModel) -> Floats:
+    """Factors × assets: how much of each factor's portfolio a book holds."""
+    loadings = model.loadings.to_numpy().T * model.investable
     # With gaps, a factor's portfolio loads on that factor alone only after this correction.
-    exposures = np.linalg.lstsq(loadings.T @ portfolios, loadings.T, rcond=1e-9)[0]
+    return np.linalg.lstsq(loadings @ model.factor_weights.to_numpy(), loadings, rcond=1e-9)[0]
+
+
+def _remainder(model: FactorModel, exposures: Floats) -> Quadratic:
+    """The annual residual variance of the part of a book that the factor portfolios leave."""
+    residual = np.maximum(model.residual_variances, _LEAST_RESIDUAL * model.volatilities**2)
+    diagonal = np.where(model.investable, residual * model.periods_per_year, 0)
+    spreads = np.sqrt(diagonal)
+    basis, triangle = np.linalg.qr(model.factor_weights.to_numpy() * spreads[:, None])
+    # Only the part of a book within the portfolios' span changes when they are taken out.
+    within = basis.T * spreads
+    rows = np.vstack([within - triangle @ exposures, within])
+    return Quadratic(diagonal, rows, np.repeat([1.0, -1.0], len(within)))
+
+
+def _long_run_variance(
+    model: FactorModel, exposures: Floats, remainder: Quadratic, ideal: Floats, volatility: float
+) -> Quadratic:
     root = np.linalg.cholesky(model.factor_covariance).T @ exposures
     # The closed forms also count the residuals that gaps hid from the factor returns.
     root *= volatility / np.linalg.norm(root @ ideal)
-    residual = np.maximum(model.residual_variances, _LEAST_RESIDUAL * model.volatilities**2)
-    diagonal = np.where(model.investable, residual * model.periods_per_year, 0)
-    return Quadratic(diagonal, root, portfolios, exposures)
+    scales = np.append(np.ones(len(root)), remainder.scales)
+    return Quadratic(remainder.diagonal, np.vstack([root, remainder.rows]), scales)

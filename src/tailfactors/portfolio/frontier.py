@@ -11,7 +11,7 @@ from tailfactors.data.frames import Table
 from tailfactors.errors import OptionError, notify, require_count
 from tailfactors.factors.model import FactorModel
 from tailfactors.portfolio.constraints import Constraint, TargetReturn
-from tailfactors.portfolio.goals import Direct
+from tailfactors.portfolio.goals import Goal
 from tailfactors.portfolio.market import Market
 from tailfactors.portfolio.objectives import MinExpectedShortfall, MinRisk
 from tailfactors.portfolio.optimize import invested_problem, solve_invested
@@ -78,6 +78,6 @@ def frontier(
 def _highest_return(problem: Problem, lowest: float) -> float:
     means = problem.market.excess_means
     try:
-        return float(means @ problem.minimise(Direct(-means)))
+        return float(means @ problem.minimise(Goal(-means)))
     except UnlimitedError:
         return float(lowest + np.ptp(means[problem.market.investable]))

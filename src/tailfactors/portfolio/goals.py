@@ -1,22 +1,93 @@
-"""The functions that are minimised, on plain arrays, each with its local quadratic model."""
+"""The functions that are minimised, on plain arrays."""
 
-from dataclasses import dataclass, replace
-from typing import Protocol
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
-from numpy.polynomial.polynomial import polyder, polyval
-from scipy.linalg.blas import dger
 
 from tailfactors.portfolio.quadratic import Quadratic
+from tailfactors.portfolio.subset import Subset
 from tailfactors.stats.arrays import Floats
 from tailfactors.stats.tails import tail_losses
 
 
-class Goal(Protocol):
-    def value(self, weights: Floats) -> float: ...
+@dataclass(frozen=True)
+class Curve(ABC):
+    """A smooth function of the path rows·w + offset."""
 
-    def around(self, weights: Floats) -> "Direct":
-        """A convex goal that a solver takes as it is, with the same gradient at these weights."""
+    rows: Floats
+    offset: Floats | float = field(default=0.0, kw_only=True)
+
+    def path(self, weights: Floats) -> Floats:
+        return self.rows @ weights + self.offset
+
+    def among(self, subset: Subset) -> "Curve":
+        return replace(self, rows=subset.columns(self.rows), offset=subset.offset(self.rows))
+
+    def value(self, weights: Floats) -> float:
+        return self.height(self.path(weights))
+
+    @abstractmethod
+    def height(self, path: Floats) -> float: ...
+
+    @abstractmethod
+    def slopes(self, path: Floats) -> Floats: ...
+
+    @abstractmethod
+    def curvature(self, weights: Floats) -> list[Quadratic]:
+        """Forms that sum to half the Hessian, or to a convex stand-in for it."""
+
+
+@dataclass(frozen=True)
+class RootFourthMoment(Curve):
+    """scale·sqrt(Σ path⁴), which grows as a variance does."""
+
+    scale: float
+
+    def height(self, path: Floats) -> float:
+        return self.scale * _length(path**2)
+
+    def slopes(self, path: Floats) -> Floats:
+        squares = path**2
+        return 2 * self.scale / _length(squares) * squares * path
+
+    def curvature(self, weights: Floats) -> list[Quadratic]:
+        path = self.path(weights)
+        length, flat = _length(path**2), np.zeros_like(weights)
+        shares = path**2 / length
+        slope = (shares * path / np.sqrt(length)) @ self.rows
+        return [
+            Quadratic(flat, self.rows, 3 * self.scale * shares),
+            Quadratic(flat, slope[None], np.array([-2 * self.scale])),
+        ]
+
+
+def _length(vector: Floats) -> float:
+    return max(float(vector @ vector) ** 0.5, 1e-100)
+
+
+@dataclass(frozen=True)
+class Quartic(Curve):
+    """Σ second·path² + third·path³ + fourth·path⁴."""
+
+    second: float
+    third: float
+    fourth: Floats | float
+    least_curvature: Floats | float
+    """Keeps a step finite where the function is flat or concave."""
+
+    def height(self, path: Floats) -> float:
+        return float(path**2 @ (self.second + path * (self.third + path * self.fourth)))
+
+    def slopes(self, path: Floats) -> Floats:
+        return path * (2 * self.second + path * (3 * self.third + path * (4 * self.fourth)))
+
+    def curvature(self, weights: Floats) -> list[Quadratic]:
+        path = self.path(weights)
+        scales = self.second + path * (3 * self.third + path * (6 * self.fourth))
+        scales = np.maximum(scales, self.least_curvature)
+        return [Quadratic(np.zeros_like(weights), self.rows, scales)]
 
 
 @dataclass(frozen=True)
@@ -36,77 +107,41 @@ class Shortfall:
 
 
 @dataclass(frozen=True)
-class Direct:
-    """linear·w + form(w) + shortfall(w)."""
+class Goal:
+    """linear·w + form(w) + curve(w) + shortfall(w). All but the shortfall are smooth."""
 
     linear: Floats
     form: Quadratic | None = None
+    curve: Curve | None = None
     shortfall: Shortfall | None = None
 
-    def value(self, weights: Floats) -> float:
-        terms = (term.value(weights) for term in (self.form, self.shortfall) if term)
-        return float(self.linear @ weights + sum(terms))
+    @cached_property
+    def terms(self) -> list[Quadratic | Curve | Shortfall]:
+        return [term for term in (self.form, self.curve, self.shortfall) if term]
 
-    def around(self, weights: Floats) -> "Direct":
-        return self
+    def value(self, weights: Floats) -> float:
+        return float(self.linear @ weights + sum(term.value(weights) for term in self.terms))
+
+    def size(self, weights: Floats) -> float:
+        """The value, were no term to cancel another."""
+        terms = sum(abs(term.value(weights)) for term in self.terms)
+        return float(np.abs(self.linear) @ np.abs(weights) + terms) or 1.0
+
+    def smooth_among(self, subset: Subset) -> "Goal":
+        """The smooth part over these assets, up to a constant."""
+        linear = self.linear + 2 * self.form.times(subset.fixed) if self.form else self.linear
+        return Goal(
+            linear[subset.assets],
+            self.form and self.form.among(subset),
+            self.curve and self.curve.among(subset),
+        )
 
     def smooth_gradient(self, weights: Floats) -> Floats:
-        return self.linear + (2 * self.form.times(weights) if self.form else 0)
+        gradient = self.linear + 2 * self.form.times(weights) if self.form else self.linear
+        if curve := self.curve:
+            return gradient + curve.slopes(curve.path(weights)) @ curve.rows
+        return gradient
 
-
-def _tangent(gradient: Floats, form: Quadratic, weights: Floats) -> Direct:
-    return Direct(gradient - 2 * form.times(weights), form)
-
-
-@dataclass(frozen=True)
-class RootFourthMoment:
-    """scale·sqrt(mean((scenarios·w)⁴)).
-
-    The root grows as a variance does, so Newton's method needs fewer steps than on the moment.
-    """
-
-    scenarios: Floats
-    scale: float
-
-    def value(self, weights: Floats) -> float:
-        return self.scale * float(np.sqrt(np.mean(np.square(self.scenarios @ weights) ** 2)))
-
-    def around(self, weights: Floats) -> Direct:
-        path = self.scenarios @ weights
-        if not path.any():
-            path = np.ones_like(path)
-        length = np.linalg.norm(path**2)
-        unit = path**2 / length
-        # Half the Hessian is c·Yᵀ(3I − 2uuᵀ)Y, with Y the scenarios weighted by the path.
-        root = (
-            self.scenarios * (path * np.sqrt(3 * self.scale / length / len(path) ** 0.5))[:, None]
-        )
-        root = dger(3**-0.5 - 1, unit, unit @ root, a=root, overwrite_a=True)
-        return Direct(np.zeros_like(weights), Quadratic.of(root))
-
-
-@dataclass(frozen=True)
-class Polynomial:
-    """linear·w + Σ p(rows·w) + remainder(w), where p has no constant or linear term."""
-
-    linear: Floats
-    rows: Floats
-    coefficients: Floats
-    """Of the powers from zero up: one set for all rows, or a column for each."""
-    least_curvature: Floats | float
-    """Keeps a step finite where p is flat or concave."""
-    remainder: Quadratic
-    """Has a diagonal only."""
-
-    def value(self, weights: Floats) -> float:
-        terms = polyval(self.rows @ weights, self.coefficients, tensor=False)
-        return float(self.linear @ weights + np.sum(terms) + self.remainder.value(weights))
-
-    def around(self, weights: Floats) -> Direct:
-        path = self.rows @ weights
-        slopes, curvatures = (
-            polyval(path, polyder(self.coefficients, order), tensor=False) for order in (1, 2)
-        )
-        root = self.rows * np.sqrt(np.maximum(curvatures, self.least_curvature) / 2)[:, None]
-        gradient = self.linear + slopes @ self.rows + 2 * self.remainder.times(weights)
-        return _tangent(gradient, replace(self.remainder, root=root), weights)
+    def curvature(self, weights: Floats) -> list[Quadratic]:
+        forms = [self.form] if self.form else []
+        return forms + self.curve.curvature(weights) if self.curve else forms

@@ -156,9 +156,7 @@ class Market:
             forecast = self.source.dynamics.covariance
             form = Quadratic.of(forecast.root, forecast.diagonal)
         else:
-            return Quadratic.of(
-                self.scenarios * np.sqrt(self.periods_per_year / (len(self.scenarios) - 1))
-            )
+            form = Quadratic.of(self.scenarios).scaled(1 / (len(self.scenarios) - 1))
         return form.scaled(self.periods_per_year)
 
     def _stated_root(self) -> Floats:

@@ -11,9 +11,8 @@ from tailfactors.errors import DataError, OptionError, require_between
 from tailfactors.factors.model import FactorModel
 from tailfactors.portfolio import closed_form
 from tailfactors.portfolio.factor_goals import Aim, full_kelly, least_kurtosis, nearest
-from tailfactors.portfolio.goals import Direct, Goal, Polynomial, RootFourthMoment, Shortfall
+from tailfactors.portfolio.goals import Goal, Quartic, RootFourthMoment, Shortfall
 from tailfactors.portfolio.market import Market
-from tailfactors.portfolio.quadratic import Quadratic
 from tailfactors.stats.tails import require_level
 
 
@@ -50,7 +49,7 @@ class MinVariance(MinRisk):
     name = "min-variance"
 
     def goal(self, market: Market) -> Goal:
-        return Direct(np.zeros(len(market.assets)), market.variance)
+        return Goal(np.zeros(len(market.assets)), market.variance)
 
     def figure(self, value: float, market: Market) -> float:
         return value / market.periods_per_year
@@ -64,7 +63,8 @@ class MinFourthMoment(MinRisk):
 
     def goal(self, market: Market) -> Goal:
         # For normal returns this is the annual variance.
-        return RootFourthMoment(market.scenarios, market.periods_per_year / np.sqrt(3))
+        scale = market.periods_per_year / np.sqrt(3 * len(market.scenarios))
+        return Goal(np.zeros(len(market.assets)), curve=RootFourthMoment(market.scenarios, scale))
 
     def figure(self, value: float, market: Market) -> float:
         return 3 * (value / market.periods_per_year) ** 2
@@ -88,7 +88,7 @@ class MinExpectedShortfall(MinRisk):
                 f"{len(scenarios):,} periods hold no tail beyond {self.level:g}: "
                 "lower the level, or widen the dates"
             )
-        return Direct(np.zeros(len(market.assets)), shortfall=shortfall)
+        return Goal(np.zeros(len(market.assets)), shortfall=shortfall)
 
     def figure(self, value: float, market: Market) -> float:
         return value / np.sqrt(market.periods_per_year)
@@ -128,11 +128,10 @@ class MeanVarianceSkewnessKurtosis(Invested):
         return 3 * third**2 <= 8 * second * fourth
 
     def goal(self, market: Market) -> Goal:
-        second, third, fourth = self.preferences
-        scenarios = market.scenarios
-        powers = np.array([0, 0, second, -third, fourth]) * market.periods_per_year / len(scenarios)
-        nothing = Quadratic.of(scenarios[:0])
-        return Polynomial(-market.excess_means, scenarios, powers, powers[2] / 10, nothing)
+        scale = market.periods_per_year / len(market.scenarios)
+        second, third, fourth = (scale * each for each in self.preferences)
+        moments = Quartic(market.scenarios, second, -third, fourth, second / 10)
+        return Goal(-market.excess_means, curve=moments)
 
     def figure(self, value: float, market: Market) -> float:
         return -value / market.periods_per_year

@@ -134,7 +134,7 @@ def solve_invested(problem: Problem, objective: Invested) -> tuple[Floats, float
     if not isinstance(objective, MinVariance):
         _check_risk_is_real(market, weights, market.scenarios)
     elif not market.variance.diagonal.any():
-        _check_risk_is_real(market, weights, market.variance.root)
+        _check_risk_is_real(market, weights, market.variance.rows)
     return weights, objective.figure(goal.value(weights), market)
 
 

@@ -3,12 +3,13 @@
 import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from tailfactors.errors import InfeasibleError, OptionError, SolverError, counted
-from tailfactors.portfolio.constraints import Bounds, Constraint
-from tailfactors.portfolio.goals import Direct, Goal
+from tailfactors.portfolio.constraints import Constraint
+from tailfactors.portfolio.goals import Goal
 from tailfactors.portfolio.market import Market
 from tailfactors.portfolio.quadratic import Quadratic
 from tailfactors.portfolio.region import Piece, Region
@@ -40,13 +41,13 @@ class Problem:
         return Problem(self.market, {**self.pieces, constraint: piece})
 
     def without(self, dropped: Iterable[Constraint]) -> "Problem":
-        gone = set(dropped)
+        if not (gone := set(dropped)):
+            return self
         return Problem(self.market, {c: p for c, p in self.pieces.items() if c not in gone})
 
-    @property
+    @cached_property
     def region(self) -> Region:
-        pieces = [Bounds().piece(self.market), *self.pieces.values()]
-        return Region.of(pieces, len(self.market.assets))
+        return Region.of(self.pieces.values(), self.market.investable)
 
     def minimise(self, goal: Goal, guess: Floats | None = None) -> Floats:
         try:
@@ -70,7 +71,7 @@ class Problem:
     def _is_empty(self) -> bool:
         """Whether it is proved that no portfolio meets the constraints."""
         count = len(self.market.assets)
-        smallest = Direct(np.zeros(count), Quadratic.of(np.zeros((0, count)), np.ones(count)))
+        smallest = Goal(np.zeros(count), Quadratic.of(np.zeros((0, count)), np.ones(count)))
         try:
             minimise(smallest, self.region, self.market.equal_weights)
         except (NoPortfolioError, SolverError) as failure:

@@ -1,55 +1,49 @@
-"""A variance, or any convex quadratic in the weights, without its N × N matrix."""
+"""A variance, or any quadratic in the weights, without its N × N matrix."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from tailfactors.stats.arrays import Floats, Integers
-from tailfactors.stats.low_rank import LowRankCovariance
+from tailfactors.portfolio.subset import Subset
+from tailfactors.stats.arrays import Floats
 
 
 @dataclass(frozen=True)
 class Quadratic:
-    """|root·w|² + Σ diagonal·r², where r = w − portfolios·exposures·w.
-
-    So the diagonal charges only the part of a book that the `portfolios` do not replicate.
-    """
+    """Σ diagonal·w² + Σ scales·(rows·w)². A scale may be negative where the sum is convex."""
 
     diagonal: Floats
-    root: Floats
-    portfolios: Floats
-    """Assets × factors."""
-    exposures: Floats
-    """Factors × assets."""
+    rows: Floats
+    scales: Floats
 
     @classmethod
-    def of(cls, root: Floats, diagonal: Floats | None = None) -> "Quadratic":
-        n_assets = root.shape[1]
-        diagonal = np.zeros(n_assets) if diagonal is None else diagonal
-        return cls(diagonal, root, np.zeros((n_assets, 0)), np.zeros((0, n_assets)))
+    def of(cls, rows: Floats, diagonal: Floats | None = None) -> "Quadratic":
+        diagonal = np.zeros(rows.shape[1]) if diagonal is None else diagonal
+        return cls(diagonal, rows, np.ones(len(rows)))
 
     def scaled(self, factor: float) -> "Quadratic":
-        return replace(self, diagonal=self.diagonal * factor, root=self.root * np.sqrt(factor))
+        return Quadratic(self.diagonal * factor, self.rows, self.scales * factor)
 
-    def remainder(self, weights: Floats) -> Floats:
-        return weights - self.portfolios @ (self.exposures @ weights)
+    def among(self, subset: Subset) -> "Quadratic":
+        return Quadratic(self.diagonal[subset.assets], subset.columns(self.rows), self.scales)
 
     def value(self, weights: Floats) -> float:
-        own = self.diagonal @ np.square(self.remainder(weights))
-        return float(own + np.square(self.root @ weights).sum())
+        return float(self.diagonal @ weights**2 + self.scales @ (self.rows @ weights) ** 2)
 
     def times(self, weights: Floats) -> Floats:
         """The matrix times the weights: half the gradient."""
+        if "matrix" in vars(self):
+            return self.matrix.dot(weights)
         if not weights.any():
             return np.zeros_like(weights)
-        own = self.diagonal * self.remainder(weights)
-        return own - (own @ self.portfolios) @ self.exposures + (self.root @ weights) @ self.root
+        return self.diagonal * weights + (self.scales * (self.rows @ weights)) @ self.rows
 
-    def block(self, assets: Integers) -> Floats:
-        """The dense matrix for some of the assets."""
-        matrix = LowRankCovariance(self.diagonal, self.root).subset(assets).dense()
-        if len(self.exposures):
-            weighted, exposures = self.portfolios.T * self.diagonal, self.exposures[:, assets]
-            half = exposures.T @ (weighted @ self.portfolios @ exposures / 2 - weighted[:, assets])
-            matrix += half + half.T
+    @cached_property
+    def matrix(self) -> Floats:
+        root = self.rows * np.sqrt(np.abs(self.scales))[:, None]
+        matrix = root.T @ root
+        if len(negative := root[self.scales < 0]):
+            matrix -= 2 * negative.T @ negative
+        matrix.flat[:: len(matrix) + 1] += self.diagonal
         return matrix

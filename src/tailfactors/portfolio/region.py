@@ -1,6 +1,6 @@
 """What the constraints allow, and what trading costs, on plain arrays."""
 
-from collections.abc import Sequence
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,9 +8,6 @@ from numpy.typing import ArrayLike
 
 from tailfactors.portfolio.quadratic import Quadratic
 from tailfactors.stats.arrays import Floats, Mask
-
-# A weight this near to a bound, to zero or to what is held, is the solver's rounding.
-_DUST = 2e-8
 
 
 @dataclass(frozen=True)
@@ -26,6 +23,21 @@ class Rows:
     matrix: Floats
     lower: Floats
     upper: Floats
+
+    @property
+    def least_gross(self) -> float:
+        """The exposure that they demand, if no entry is above 1 in size."""
+        return float(np.maximum(self.lower, -self.upper).max(initial=0))
+
+    def one_sided(self) -> tuple[Floats, Floats, int]:
+        """As matrix·w + constant ≥ 0, and how many of the first rows are equalities."""
+        equal = self.lower == self.upper
+        floors, caps = np.isfinite(self.lower) & ~equal, np.isfinite(self.upper) & ~equal
+        return (
+            np.concatenate([self.matrix[equal], self.matrix[floors], -self.matrix[caps]]),
+            np.concatenate([-self.lower[equal], -self.lower[floors], self.upper[caps]]),
+            int(equal.sum()),
+        )
 
 
 @dataclass(frozen=True)
@@ -56,22 +68,20 @@ class Region:
     ellipsoids: tuple[Ellipsoid, ...]
 
     @classmethod
-    def of(cls, pieces: Sequence[Piece], n_assets: int) -> "Region":
-        """Where all the pieces hold."""
-        boxes = [piece for piece in pieces if isinstance(piece, Box)]
+    def of(cls, pieces: Collection[Piece], investable: Mask) -> "Region":
+        """Where all the pieces hold, and only `investable` assets have a weight."""
         rows = [piece for piece in pieces if isinstance(piece, Rows)]
-        free = np.full(n_assets, np.inf)
-        matrix = np.vstack([np.zeros((0, n_assets)), *(each.matrix for each in rows)])
+        floors, caps = np.where(investable, -np.inf, 0), np.where(investable, np.inf, 0)
+        for box in (piece for piece in pieces if isinstance(piece, Box)):
+            floors, caps = np.maximum(floors, box.lower), np.minimum(caps, box.upper)
+        matrix = np.concatenate([np.zeros((0, len(investable))), *(each.matrix for each in rows)])
         lower = np.concatenate([[], *(each.lower for each in rows)])
         upper = np.concatenate([[], *(each.upper for each in rows)])
         # On rows of one size, one tolerance means the same for all.
         sizes = np.abs(matrix).max(axis=1)
         sizes[sizes == 0] = 1
         return cls(
-            Box(
-                np.max([-free, *(box.lower for box in boxes)], axis=0),
-                np.min([free, *(box.upper for box in boxes)], axis=0),
-            ),
+            Box(floors, caps),
             Rows(matrix / sizes[:, None], lower / sizes, upper / sizes),
             tuple(piece for piece in pieces if isinstance(piece, Distance)),
             tuple(piece for piece in pieces if isinstance(piece, Ellipsoid)),
@@ -82,10 +92,14 @@ class Region:
         """The weights at which an asset tends to come to rest."""
         return [*(each.centre for each in self.distances), self.box.lower, self.box.upper]
 
-    def snapped(self, weights: Floats, reach: float = _DUST) -> Floats:
+    def snapped(self, weights: Floats, reach: float) -> Floats:
         for corner in self.corners:
             weights = np.where(np.abs(weights - corner) < reach, corner, weights)
         return np.clip(weights, self.box.lower, self.box.upper)
+
+    def nearest_corners(self, weights: Floats) -> Floats:
+        corners = np.clip(self.corners, self.box.lower, self.box.upper)
+        return corners[np.abs(corners - weights).argmin(axis=0), np.arange(len(weights))]
 
     def at_rest(self, weights: Floats) -> Mask:
         return np.asarray(np.equal(self.corners, weights).any(axis=0))

@@ -1,8 +1,8 @@
-"""Minimise a goal over a region: Newton steps, on a working set that grows as it needs to.
+"""Minimise a goal over a region, on a working set that grows as it needs to.
 
-Most assets of a constrained optimum rest at zero, at a bound or at what is already held. Only
-the others go to the solver. Its multipliers then show whether any resting asset should move, so
-the end is the optimum of the whole problem.
+Most assets of a constrained optimum rest at zero, at a bound or at what is already held, and most
+scenarios lie outside its tail. Only the others go to the solver. Its multipliers then show whether
+any resting asset should move, so the end is the optimum of the whole problem.
 """
 
 import math
@@ -10,23 +10,32 @@ import math
 import numpy as np
 
 from tailfactors.errors import SolverError
-from tailfactors.portfolio.goals import Direct, Goal, Shortfall
+from tailfactors.portfolio.goals import Goal
 from tailfactors.portfolio.region import Region
 from tailfactors.portfolio.restricted import Restricted
+from tailfactors.portfolio.subset import Subset
 from tailfactors.stats.arrays import Floats, Mask
 
 _FIRST_ASSETS = 60
-_FEWEST_ENTERING = 30
+# Assets or scenarios that are only near to mattering, taken along to save a round.
+_SPARE = 30
+_MOST_ENTERING = 2
+# Past this share of the assets, the rest cost less than another round would.
+_NEARLY_ALL = 0.7
 _MOST_ROUNDS = 300
 # Assets and scenarios leave the working set only this early on, which rules out cycles.
 _PRUNING_ROUNDS = 8
-# The next three are relative to the size of the goal.
-_SOLVER_SIZE = 100
+# A rough answer is enough to show that the working set is too small.
+_ROUGH, _EXACT = 1e-2, 1e-10
+# Against the size of the goal, for a whole book's worth of the asset.
 _LEAST_GAIN = 1e-7
-_LEAST_PROGRESS = 1e-9
+# Against the typical weight.
+_NEAR_CORNER = 0.01
 
 _MOST_BREACH = 1e-6
 _SPECK = 5e-7
+# A weight this near to a corner is the solver's rounding.
+_DUST = 2e-8
 
 
 class NoPortfolioError(Exception):
@@ -41,131 +50,123 @@ def minimise(goal: Goal, region: Region, guess: Floats) -> Floats:
     """The optimum. `guess` is a portfolio of about the right size, and need not be allowed."""
     if (region.box.lower > region.box.upper).any():
         raise NoPortfolioError
-    local = goal.around(guess)
-    size = _size(local, guess)
-    slack = _LEAST_PROGRESS * size
-    least_gain = _LEAST_GAIN * size / np.abs(guess).sum()
-    tail = _first_tail(local.shortfall, guess, region)
-    appeal = -local.smooth_gradient(guess)
-    if local.shortfall:
-        appeal += local.shortfall.scenarios[tail].mean(axis=0)
-    movable = region.box.lower < region.box.upper
-    weights = _first_rest(region)
-    working = ~region.at_rest(weights)
-    working |= _best(appeal, movable & ~working, _FIRST_ASSETS)
-    is_allowed = False
-
+    search = _Search(goal, region, guess)
     for round_number in range(_MOST_ROUNDS):
-        step = Restricted(local, region, weights, working, tail, _SOLVER_SIZE / size).solve()
-        outside, room = movable & ~working, max(_FEWEST_ENTERING, int(working.sum()))
-        if step.outcome == "unbounded":
-            if tail.all():
-                raise UnboundedError
-            tail[:] = True
-            continue
-        if step.outcome == "infeasible":
-            if not (outside & ((step.gains > 0) | bool(region.ellipsoids))).any():
-                raise NoPortfolioError
-            # The proof says nothing of the ellipsoids. Calm assets and a benchmark's may meet them.
-            hints = [appeal, *(np.abs(each.centre) for each in region.ellipsoids)]
-            hints = hints if region.ellipsoids else [step.gains]
-            for hint in hints:
-                working |= _best(hint, movable & ~working, room // len(hints))
-            continue
-
-        is_settled = local is goal
-        if is_allowed and not is_settled:
-            promised = _total(local, region, weights) - _total(local, region, step.weights)
-            is_settled = promised < slack
-            weights = _line_search(goal, region, weights, step.weights, promised, slack)
-        else:
-            weights, is_allowed = step.weights, True
-        entering = _best(step.gains, outside & (step.gains > least_gain), room)
-        may_prune = round_number < _PRUNING_ROUNDS
-        tail, is_tail_whole = _next_tail(local.shortfall, weights, tail, may_prune)
-        if is_settled and is_tail_whole and not entering.any():
+        if (weights := search.round(may_prune=round_number < _PRUNING_ROUNDS)) is not None:
             return _checked(weights, region)
-        if may_prune:
-            idle = working & region.at_rest(weights) & (step.gains < -least_gain)
-            working &= ~idle | _best(step.gains, idle, _FEWEST_ENTERING // 3)
-        working |= entering
-        local = goal.around(weights)
     raise SolverError(
         f"the search had not settled after {_MOST_ROUNDS} steps: add Bounds or GrossLeverage"
     )
 
 
-def _size(goal: Direct, guess: Floats) -> float:
-    terms = [abs(term.value(guess)) for term in (goal.form, goal.shortfall) if term]
-    return float(np.abs(goal.linear) @ np.abs(guess) + sum(terms)) or 1.0
+class _Search:
+    def __init__(self, goal: Goal, region: Region, guess: Floats) -> None:
+        self.goal, self.region = goal, region
+        self.movable = region.box.lower < region.box.upper
+        # What is held, if trading is limited or charged; otherwise as little as the bounds allow.
+        held = [each.centre for each in region.distances if each.centre.any()]
+        self.resting = np.clip(held[0] if held else 0.0, region.box.lower, region.box.upper)
+        needed = max(np.abs(self.resting).sum(), region.rows.least_gross)
+        self.guess = guess = guess * max(1, needed / np.abs(guess).sum())
+        self.size = goal.size(guess)
+        self.least_size, self.least_gross = 1e-4 * self.size, 1e-2 * np.abs(guess).sum()
+        self.working = ~region.at_rest(self.resting)
+        appeal, self.tail = -goal.smooth_gradient(guess), np.ones(0, bool)
+        if shortfall := goal.shortfall:
+            self.tail = np.ones(len(shortfall.scenarios), bool)
+            self.n_watched = math.ceil(2 * shortfall.tail_size) + _SPARE
+            # A book that can go short freely hedges whichever scenarios it is shown.
+            if (region.box.lower >= 0).all() or any(d.limit < np.inf for d in region.distances):
+                self.tail = _best(-(shortfall.scenarios @ guess), self.tail, self.n_watched)
+            appeal += self.tail @ shortfall.scenarios * (shortfall.scale / self.tail.sum())
+        self._admit(appeal, _FIRST_ASSETS)
 
+    def round(self, may_prune: bool) -> Floats | None:
+        """The optimum, or else None and a better working set."""
+        subset = Subset(self.working, self.resting)
+        problem = Restricted(self.goal, self.region, subset, self.tail, self.guess, self.size)
+        outside = self.movable & ~self.working
+        room = max(_SPARE, _MOST_ENTERING * len(subset.assets))
+        is_whole = self.tail.all() and not outside.any()
+        for tolerance in (_EXACT,) if is_whole else (_ROUGH, _EXACT):
+            outcome, weights = problem.solver.run(tolerance), problem.weights
+            if is_whole and outcome == "solved":
+                break
+            if outcome == "unbounded":
+                if self.tail.all():
+                    raise UnboundedError
+                self.tail = np.ones_like(self.tail)
+                return None
+            corners = self.region.nearest_corners(weights)
+            gains = problem.gains(corners, outcome == "solved")
+            if outcome == "infeasible":
+                if not (gains[outside] > 0).any():
+                    raise NoPortfolioError
+                self._admit(gains, room)
+                return None
+            gross = np.abs(self.guess).sum()
+            n_wanted = int((gains[outside] > _LEAST_GAIN * self.size / gross).sum())
+            missed = self._missed_scenarios(weights)
+            if n_wanted or missed.any():
+                is_near = np.abs(weights - corners) * len(subset.assets) <= _NEAR_CORNER * gross
+                idle = self.working & is_near & (gains < 0) & may_prune
+                idle &= ~_best(gains, idle, _SPARE // 3 + len(subset.assets) // 10)
+                self._admit(gains, min(room, 2 * n_wanted + _SPARE), leaving=idle)
+                self.resting = np.where(idle, corners, self.resting)
+                self._watch(weights, missed, int((~is_near).sum()), may_prune)
+                self._rescale(weights, problem)
+                return None
+        return weights
 
-def _total(goal: Goal, region: Region, weights: Floats) -> float:
-    return goal.value(weights) + region.cost(weights)
+    def _admit(self, gains: Floats, count: int, leaving: Mask | bool = False) -> None:
+        entering = _best(gains, self.movable & ~self.working, count)
+        self.working = (self.working & np.logical_not(leaving)) | entering
+        if self.working.sum() > _NEARLY_ALL * self.movable.sum():
+            self.working |= self.movable
 
+    def _missed_scenarios(self, weights: Floats) -> Mask:
+        """Those that were not counted, and belong in the tail."""
+        if not (shortfall := self.goal.shortfall):
+            return self.tail
+        losses = -(shortfall.scenarios @ weights)
+        threshold = np.sort(losses[self.tail])[-math.ceil(shortfall.tail_size)]
+        return ~self.tail & (losses > threshold)
 
-def _first_rest(region: Region) -> Floats:
-    """What is held, if trading is limited or charged; otherwise as little as the bounds allow."""
-    held = [each.centre for each in region.distances if each.centre.any()]
-    return np.clip(held[0] if held else 0.0, region.box.lower, region.box.upper)
+    def _watch(self, weights: Floats, missed: Mask, n_free: int, may_prune: bool) -> None:
+        """Count the worst scenarios. Each free weight ties one more of them at the tail's edge."""
+        if not (shortfall := self.goal.shortfall) or self.tail.all():
+            return
+        losses, count = -(shortfall.scenarios @ weights), self.n_watched + n_free
+        kept = _best(losses, self.tail, count) if may_prune else self.tail
+        self.tail = kept | _best(losses, np.ones_like(kept), count) | _best(losses, missed, count)
+
+    def _rescale(self, weights: Floats, problem: Restricted) -> None:
+        """An optimum may be far calmer than the first guess, and tolerances must follow it."""
+        if np.abs(weights).sum() > self.least_gross:
+            self.guess = weights
+            seen = np.abs(self.goal.linear) @ np.abs(weights) + abs(problem.solver.rise) * self.size
+            self.size = max(seen, self.least_size)
 
 
 def _best(scores: Floats, among: Mask, count: int) -> Mask:
     (candidates,) = np.nonzero(among)
+    if count >= len(candidates):
+        return among.copy()
     chosen = np.zeros_like(among)
-    chosen[candidates[np.argsort(-scores[candidates], kind="stable")[:count]]] = True
+    chosen[candidates[np.argpartition(-scores[candidates], count)[:count]]] = True
     return chosen
 
 
-def _first_tail(shortfall: Shortfall | None, guess: Floats, region: Region) -> Mask:
-    if shortfall is None:
-        return np.ones(0, bool)
-    everything = np.ones(len(shortfall.scenarios), bool)
-    # A book that can go short freely hedges whichever scenarios it is shown.
-    if (region.box.lower < 0).any() and all(np.isinf(each.limit) for each in region.distances):
-        return everything
-    return _best(-shortfall.scenarios @ guess, everything, _watched(shortfall))
-
-
-def _watched(shortfall: Shortfall) -> int:
-    return math.ceil(2 * shortfall.tail_size) + _FEWEST_ENTERING
-
-
-def _next_tail(
-    shortfall: Shortfall | None, weights: Floats, tail: Mask, may_prune: bool
-) -> tuple[Mask, bool]:
-    """The scenarios to count next, and whether those counted so far held the whole tail."""
-    if shortfall is None or tail.all():
-        return tail, True
-    losses = -shortfall.scenarios @ weights
-    threshold = np.sort(losses[tail])[-math.ceil(shortfall.tail_size)]
-    missed = ~tail & (losses > threshold)
-    count = _watched(shortfall)
-    if may_prune:
-        tail = _best(losses, tail, count) | (tail & (losses > threshold - 1e-6 * abs(threshold)))
-    return tail | _best(losses, missed, count), not missed.any()
-
-
-def _line_search(
-    goal: Goal, region: Region, start: Floats, end: Floats, promised: float, slack: float
-) -> Floats:
-    """The longest of the halved steps that keeps part of its promise, give or take the slack."""
-    before = _total(goal, region, start)
-    for halvings in range(50):
-        share = 0.5**halvings
-        weights = end + (1 - share) * (start - end)
-        if before - _total(goal, region, weights) >= 0.1 * share * promised - slack:
-            return weights
-    raise SolverError("the search stalled short of an optimum: add Bounds or GrossLeverage")
-
-
 def _checked(weights: Floats, region: Region) -> Floats:
+    # Specks are no orders, and go wherever the constraints can spare them.
+    tidy = region.balanced(region.snapped(weights, _SPECK))
+    if (tidy_breach := region.breach(tidy)) <= _MOST_BREACH / 10:
+        return tidy
+    weights = region.snapped(weights, _DUST)
     breach = region.breach(weights)
     if not breach <= _MOST_BREACH * max(1, np.abs(weights).sum()):
         raise SolverError(
             f"the solver's answer misses a constraint by {breach:.1g}: "
             "loosen any constraint that leaves almost no room"
         )
-    # Specks this small are no orders, and go wherever the constraints can spare them.
-    tidy = region.balanced(region.snapped(weights, _SPECK))
-    return tidy if region.breach(tidy) <= max(breach, _MOST_BREACH / 10) else weights
+    return tidy if tidy_breach <= breach else weights

@@ -1,0 +1,101 @@
+"""A smooth goal and its blocks of limits, laid end to end for the solver."""
+
+import numpy as np
+
+from tailfactors.portfolio.blocks import Linear
+from tailfactors.portfolio.cone import Cone
+from tailfactors.portfolio.goals import Goal
+from tailfactors.portfolio.newton_system import NewtonSystem
+from tailfactors.stats.arrays import Floats
+
+_FEW_VARIABLES = 48
+
+
+class Program:
+    """Minimise scale·goal(weights) + costs·x, where no block has a negative slack.
+
+    x is the weights, then any free variables, then each block's own. The first slacks are
+    equalities, and the cones come last.
+    """
+
+    def __init__(
+        self, goal: Goal, scale: float, free_costs: Floats, blocks: list[Linear], n_equalities: int
+    ) -> None:
+        self.goal, self.scale, self.n_weights = goal, scale, len(goal.linear)
+        self.width = self.n_weights + len(free_costs)
+        own_costs = [block.costs for block in blocks]
+        self.costs = np.concatenate([np.zeros(self.n_weights), free_costs, *own_costs])
+        self.stated = blocks
+        self.cones = [block for block in blocks if isinstance(block, Cone)]
+        self._place(blocks)
+        self.signed = slice(n_equalities, self.cones[0].at.start if self.cones else None)
+        """The slacks that are each at least zero."""
+        if len(self.costs) <= _FEW_VARIABLES:
+            self._flatten()
+        self._system = NewtonSystem()
+
+    def _place(self, blocks: list[Linear]) -> None:
+        own, at, rows = slice(self.width), slice(0), slice(0)
+        for block in blocks:
+            block.own = own = slice(own.stop, own.stop + len(block.costs))
+            block.at = at = slice(at.stop, at.stop + block.count)
+            block.rows = rows = slice(rows.stop, rows.stop + len(block.matrix))
+        self.blocks, self.n_rows = [block for block in blocks if block.count], rows.stop
+        self.n_slacks: int = at.stop
+
+    def _flatten(self) -> None:
+        """Make one dense block of all but the cones, to spend fewer calls on each step."""
+        self.width = len(self.costs)
+        points = np.eye(self.width + 1, self.width)
+        linear = [block for block in self.stated if not isinstance(block, Cone)]
+        slacks = np.concatenate([block.slacks(points) for block in linear], axis=1)
+        self._place([Linear((slacks[:-1] - slacks[-1]).T, slacks[-1]), *self.cones])
+
+    def start(self, weights: Floats, unit: float) -> Floats:
+        """The weights and free variables, then each block's own with a slack of `unit`."""
+        return np.concatenate([weights, *(block.start(weights, unit) for block in self.stated)])
+
+    def gradient(self, x: Floats) -> Floats:
+        gradient = self.costs.copy()
+        gradient[: self.n_weights] = self.scale * self.goal.smooth_gradient(x[: self.n_weights])
+        return gradient
+
+    def slacks(self, x: Floats) -> Floats:
+        slacks = np.empty(self.n_slacks)
+        for block in self.blocks:
+            slacks[block.at] = block.slacks(x)
+        return slacks
+
+    def pull(self, multipliers: Floats) -> Floats:
+        """The slope of the slacks, weighted by their multipliers."""
+        total = np.zeros(len(self.costs))
+        for block in self.blocks:
+            block.pull(multipliers[block.at], total)
+        return total
+
+    def factorise(self, x: Floats, pair: Floats, compliance: Floats, stiffness: float) -> None:
+        """Prepare Newton's equations at this point, with its `pair` of slacks and multipliers."""
+        forms = [(2 * self.scale, form) for form in self.goal.curvature(x[: self.n_weights])]
+        for cone in self.cones:
+            cone.scale_at(pair[:, cone.at])
+            forms.append((cone.firmness, cone.form))
+        n_rows = self.n_rows
+        diagonal, rows, gives = (
+            np.zeros(self.width),
+            np.zeros((n_rows, self.width)),
+            np.empty(n_rows),
+        )
+        for block in self.blocks:
+            gives[block.rows] = block.fold(compliance[block.at], diagonal)
+            rows[block.rows, block.weights] = block.matrix
+        self._system.factorise(forms, diagonal, rows, gives, stiffness)
+
+    def solve(self, top: Floats, bottom: Floats, refine: bool) -> tuple[Floats, Floats]:
+        """The changes in x and in the multipliers."""
+        dx, right, dz = top.copy(), np.empty(self.n_rows), np.empty(len(bottom))
+        for block in self.blocks:
+            right[block.rows] = block.reduce(dx, bottom[block.at])
+        dx[: self.width], dy = self._system.solve(dx[: self.width], right, refine)
+        for block in self.blocks:
+            dz[block.at] = block.expand(dx, dy[block.rows], top, bottom[block.at])
+        return dx, dz
