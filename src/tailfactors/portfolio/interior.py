@@ -10,7 +10,6 @@ from contextlib import suppress
 from typing import Literal, NamedTuple
 
 import numpy as np
-
 from scipy.linalg.blas import dasum, idamax
 
 from tailfactors.errors import SolverError
@@ -62,7 +61,7 @@ class InteriorPoint:
 
     def run(self, tolerance: float) -> Outcome:
         best, waited = (self.error, self.x, self.pair), 0
-        # A step that overflows ends the run, and the best point so far stands or falls by its error.
+        # A step that overflows ends the run, and the best point so far is judged.
         with np.errstate(all="ignore"), suppress(ArithmeticError):
             for _ in range(_MOST_STEPS):
                 if outcome := self._outcome(tolerance):

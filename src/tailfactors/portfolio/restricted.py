@@ -28,7 +28,8 @@ class Restricted:
         self.rows = Linear(subset.columns(self.matrix), constant + subset.offset(self.matrix))
         self.sizes = [self._sizes(distance) for distance in region.distances]
         self.cones = [Cone(each.form, each.centre, subset) for each in region.ellipsoids]
-        blocks, free_costs = [self.rows, Walls(lower, upper), *self.sizes], np.zeros(0)
+        blocks = [self.rows, Walls(lower, upper), *self.sizes]
+        free_costs: Floats = np.zeros(0)
         if goal.shortfall:
             self.losses = self._losses(goal.shortfall)
             blocks.append(self.losses)

@@ -33,9 +33,7 @@ _LEAST_GAIN = 1e-7
 _NEAR_CORNER = 0.01
 
 _MOST_BREACH = 1e-6
-_SPECK = 5e-7
-# A weight this near to a corner is the solver's rounding.
-_DUST = 2e-8
+_SPECKS = (5e-7, 2e-8, 1e-9)
 
 
 class NoPortfolioError(Exception):
@@ -158,15 +156,15 @@ def _best(scores: Floats, among: Mask, count: int) -> Mask:
 
 
 def _checked(weights: Floats, region: Region) -> Floats:
-    # Specks are no orders, and go wherever the constraints can spare them.
-    tidy = region.balanced(region.snapped(weights, _SPECK))
-    if (tidy_breach := region.breach(tidy)) <= _MOST_BREACH / 10:
-        return tidy
-    weights = region.snapped(weights, _DUST)
     breach = region.breach(weights)
     if not breach <= _MOST_BREACH * max(1, np.abs(weights).sum()):
         raise SolverError(
             f"the solver's answer misses a constraint by {breach:.1g}: "
             "loosen any constraint that leaves almost no room"
         )
-    return tidy if tidy_breach <= breach else weights
+    # Specks are no orders, and go wherever the constraints can spare them.
+    for speck in _SPECKS:
+        tidy = region.balanced(region.snapped(weights, speck))
+        if region.breach(tidy) <= max(breach, _MOST_BREACH / 10):
+            return tidy
+    return np.clip(weights, region.box.lower, region.box.upper)
