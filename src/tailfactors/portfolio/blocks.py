@@ -31,6 +31,9 @@ class Linear:
         """Values of its own variables that leave a slack of `unit` or more."""
         return _NONE
 
+    def settle(self, slacks: Floats, pair: Floats, reach: float) -> None:
+        """Change the first slacks and multipliers, where those fit for one weight would not do."""
+
     def slacks(self, x: Floats) -> Floats:
         """At a point, or at each row of a stack of them."""
         return x[..., self.weights].dot(self.matrix.T) + self.constant
@@ -97,6 +100,12 @@ class Sizes(Linear):
     def start(self, weights: Floats, unit: float) -> Floats:
         return np.abs(weights[self.weights] - self.centre) + unit
 
+    def settle(self, slacks: Floats, pair: Floats, reach: float) -> None:
+        # The cap bears on every weight, so it starts as firm as many of their limits together.
+        if len(self.constant):
+            pair[0, -1] = max(abs(slacks[-1]), reach / 50)
+            pair[1, -1] = max(len(self.centre), 1) ** -0.2 / pair[0, -1]
+
     def slacks(self, x: Floats) -> Floats:
         sizes, away = x[..., self.own], x[..., self.weights] - self.centre
         cap = self.constant - sizes.sum(axis=-1, keepdims=True)
@@ -139,7 +148,7 @@ class Losses(Linear):
         self.count *= 2
 
     def start(self, weights: Floats, unit: float) -> Floats:
-        return np.maximum(-super().slacks(weights), 0) + unit
+        return np.maximum(-super().slacks(weights), 0) + max(unit, 1 / (len(weights) * self.costs[0]))
 
     def slacks(self, x: Floats) -> Floats:
         return np.concatenate([super().slacks(x) + x[..., self.own], x[..., self.own]], axis=-1)

@@ -51,12 +51,12 @@ class Cone(Linear):
         scaled, split = self.roots * multipliers, 2 + len(self.assets)
         return scaled[2:split] + scaled[split:].dot(self.form.rows)
 
-    def inside(self, slacks: Floats) -> Floats:
-        """Slacks well inside the cone, above multipliers that meet them in a product of 1."""
-        point = slacks.copy()
-        point[0] = max(1, 1.5 * math.sqrt(abs(1 - slacks.dot(self.metric * slacks))))
-        multipliers = self.metric * point
-        return np.array([point, multipliers / multipliers.dot(point)])
+    def settle(self, slacks: Floats, pair: Floats, reach: float) -> None:
+        """Well inside the cone, with a product of 1."""
+        pair[0] = slacks
+        pair[0, 0] = max(1, 1.5 * math.sqrt(abs(1 - slacks.dot(self.metric * slacks))))
+        pair[1] = self.metric * pair[0]
+        pair[1] /= pair[1].dot(pair[0])
 
     def slacks(self, x: Floats) -> Floats:
         return self._image(x) + self.constant

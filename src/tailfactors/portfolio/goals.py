@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import ClassVar
 
 import numpy as np
 
@@ -18,6 +19,8 @@ class Curve(ABC):
 
     rows: Floats
     offset: Floats | float = field(default=0.0, kw_only=True)
+
+    is_never_negative: ClassVar[bool] = False
 
     def path(self, weights: Floats) -> Floats:
         return self.rows @ weights + self.offset
@@ -44,6 +47,7 @@ class RootFourthMoment(Curve):
     """scale·sqrt(Σ path⁴), which grows as a variance does."""
 
     scale: float
+    is_never_negative = True
 
     def height(self, path: Floats) -> float:
         return self.scale * _length(path**2)

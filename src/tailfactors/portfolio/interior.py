@@ -22,6 +22,8 @@ Outcome = Literal["solved", "infeasible", "unbounded"]
 _MOST_STEPS = 300
 # Where rounding stops progress for this many steps, this much error is accepted.
 _PATIENCE, _ACCEPTABLE = 5, 1e-7
+# The goal is scaled to about 1. Below this, its error is no longer taken relative to it.
+_LEAST_SIZE = 1e-2
 _SHORT_STEP = 0.3
 # A point that is much nearer than this to the edge of a cone cannot get away again.
 _SHARE_OF_CONE = 0.95
@@ -45,17 +47,9 @@ class InteriorPoint:
     def __init__(self, program: Program, start: Floats, reach: float) -> None:
         """`start` holds the weights and free variables, and `reach` is a likely gross exposure."""
         self.program, self.reach = program, reach
-        n = max(program.n_weights, 1)
-        unit = reach / n
-        self.x = program.start(start, unit)
-        slacks, signed = program.slacks(self.x), program.signed
-        self.pair = np.zeros((2, len(slacks)))
-        """The slacks as the method holds them, which are positive, above their multipliers."""
-        self.pair[0, signed] = np.where(slacks > 1e-6 * unit, slacks, unit - slacks)[signed]
-        self.pair[1, signed] = 1 / (n * self.pair[0, signed])
-        for cone in program.cones:
-            self.pair[:, cone.at] = cone.inside(slacks[cone.at])
-        self.n_products = max(len(slacks[signed]) + len(program.cones), 1)
+        self.x, self.pair = program.start(start, reach)
+        """The pair is the slacks, as the method holds them, above their multipliers."""
+        self.n_products = max(len(self.pair[0, program.signed]) + len(program.cones), 1)
         self.is_hard = False
         self._measure()
 
@@ -88,10 +82,14 @@ class InteriorPoint:
         self.gap, self.rise = float(s.dot(z)), float(gradient.dot(x))
         self.gross = max(self.reach, dasum(x, program.n_weights) if program.n_weights else 0)
         self.force = max(_largest(gradient), 1 / self.reach)
-        self.gap_error = self.gap / max(abs(self.rise), 1e-2)
+        self.gap_error = self.gap / max(abs(self.rise), _LEAST_SIZE)
         self.dual_error = _largest(self.dual) / self.force
-        self.residual = self.dual_error + _largest(self.primal) / self.gross
+        primal_error = _largest(self.primal) / self.gross
+        self.residual = self.dual_error + primal_error
         self.error = self.gap_error + self.residual
+        if abs(self.rise) < 1e-4:
+            # A book that hedges every period sits on a kink, where slopes are slow to settle.
+            self.error = min(self.error, program.excess(x) / _LEAST_SIZE + primal_error)
 
     def _outcome(self, tolerance: float) -> Outcome | None:
         if self.error <= tolerance:

@@ -51,14 +51,30 @@ class Program:
         slacks = np.concatenate([block.slacks(points) for block in linear], axis=1)
         self._place([Linear((slacks[:-1] - slacks[-1]).T, slacks[-1]), *self.cones])
 
-    def start(self, weights: Floats, unit: float) -> Floats:
-        """The weights and free variables, then each block's own with a slack of `unit`."""
-        return np.concatenate([weights, *(block.start(weights, unit) for block in self.stated)])
+    def start(self, weights: Floats, reach: float) -> tuple[Floats, Floats]:
+        """A first x from the weights and free variables, and its slacks above their multipliers."""
+        share = 1 / max(self.n_weights, 1)
+        unit = reach * share
+        x = np.concatenate([weights, *(block.start(weights, unit) for block in self.stated)])
+        slacks, pair = self.slacks(x), np.empty((2, self.n_slacks))
+        pair[0] = np.where(slacks > 1e-6 * unit, slacks, unit + np.abs(slacks))
+        pair[1] = share / pair[0]
+        pair[:, : self.signed.start] = 0
+        for block in self.stated:
+            block.settle(slacks[block.at], pair[:, block.at], reach)
+        return x, pair
 
     def gradient(self, x: Floats) -> Floats:
         gradient = self.costs.copy()
         gradient[: self.n_weights] = self.scale * self.goal.smooth_gradient(x[: self.n_weights])
         return gradient
+
+    def excess(self, x: Floats) -> float:
+        """The most that the objective can still fall, where its curve alone shows that."""
+        goal = self.goal
+        if not (goal.curve and goal.curve.is_never_negative) or goal.linear.any():
+            return np.inf
+        return self.scale * goal.value(x[: self.n_weights]) + float(self.costs @ x)
 
     def slacks(self, x: Floats) -> Floats:
         slacks = np.empty(self.n_slacks)

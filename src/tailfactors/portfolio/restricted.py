@@ -1,5 +1,7 @@
 """The problem over a working set of assets, and what each other asset would gain by moving."""
 
+import math
+
 import numpy as np
 
 from tailfactors.portfolio.blocks import Linear, Losses, Sizes, Walls
@@ -34,9 +36,8 @@ class Restricted:
             self.losses = self._losses(goal.shortfall)
             blocks.append(self.losses)
             free_costs = self.losses.costs[:1] * goal.shortfall.tail_size
-            start = np.append(
-                start, -np.median(self.losses.matrix[:, :-1] @ start + self.losses.constant)
-            )
+            losses = -(self.losses.matrix[:, :-1] @ start + self.losses.constant)
+            start = np.append(start, np.sort(losses)[-math.ceil(goal.shortfall.tail_size)])
         program = Program(
             goal.smooth_among(subset), 1 / size, free_costs, blocks + self.cones, n_equalities
         )
