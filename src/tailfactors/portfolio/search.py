@@ -109,7 +109,7 @@ class _Search:
                 is_near = np.abs(weights - corners) * len(subset.assets) <= _NEAR_CORNER * gross
                 idle = self.working & is_near & (gains < 0) & may_prune
                 idle &= ~_best(gains, idle, _SPARE // 3 + len(subset.assets) // 10)
-                self._admit(gains, min(room, 2 * n_wanted + _SPARE), leaving=idle)
+                self._admit(gains, min(room, n_wanted + _SPARE + len(subset.assets) // 10), leaving=idle)
                 self.resting = np.where(idle, corners, self.resting)
                 self._watch(weights, missed, int((~is_near).sum()), may_prune)
                 self._rescale(weights, problem)
