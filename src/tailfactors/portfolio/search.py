@@ -6,6 +6,7 @@ any resting asset should move, so the end is the optimum of the whole problem.
 """
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -48,13 +49,15 @@ def minimise(goal: Goal, region: Region, guess: Floats) -> Floats:
     """The optimum. `guess` is a portfolio of about the right size, and need not be allowed."""
     if (region.box.lower > region.box.upper).any():
         raise NoPortfolioError
-    search = _Search(goal, region, guess)
-    for round_number in range(_MOST_ROUNDS):
-        if (weights := search.round(may_prune=round_number < _PRUNING_ROUNDS)) is not None:
-            return _checked(weights, region)
-    raise SolverError(
-        f"the search had not settled after {_MOST_ROUNDS} steps: add Bounds or GrossLeverage"
-    )
+    try:
+        weights = _Search(goal, region, guess).run()
+    except SolverError:
+        if not region.ellipsoids:
+            raise
+        # A ceiling on risk that is just the least possible leaves the solver no inside.
+        eased = [replace(e, form=e.form.scaled(1 - _MOST_BREACH)) for e in region.ellipsoids]
+        weights = _Search(goal, replace(region, ellipsoids=tuple(eased)), guess).run()
+    return _checked(weights, region)
 
 
 class _Search:
@@ -79,7 +82,15 @@ class _Search:
             appeal += self.tail @ shortfall.scenarios * (shortfall.scale / self.tail.sum())
         self._admit(appeal, _FIRST_ASSETS)
 
-    def round(self, may_prune: bool) -> Floats | None:
+    def run(self) -> Floats:
+        for number in range(_MOST_ROUNDS):
+            if (weights := self._round(may_prune=number < _PRUNING_ROUNDS)) is not None:
+                return weights
+        raise SolverError(
+            f"the search had not settled after {_MOST_ROUNDS} rounds: add Bounds or GrossLeverage"
+        )
+
+    def _round(self, may_prune: bool) -> Floats | None:
         """The optimum, or else None and a better working set."""
         subset = Subset(self.working, self.resting)
         problem = Restricted(self.goal, self.region, subset, self.tail, self.guess, self.size)
