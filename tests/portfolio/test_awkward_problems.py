@@ -7,8 +7,8 @@ import pytest
 from planted import planted_panel
 
 import tailfactors as tail
-from tailfactors.portfolio import interior
 from tailfactors.portfolio.objectives import OBJECTIVES
+from tailfactors.portfolio.solver import interior
 
 LONG = [tail.Budget(1), tail.LongOnly()]
 SAMPLE_RISKS = [tail.MinVariance(), tail.MinFourthMoment(), tail.MinExpectedShortfall()]

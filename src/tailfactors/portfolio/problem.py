@@ -13,7 +13,7 @@ from tailfactors.portfolio.goals import Goal
 from tailfactors.portfolio.market import Market
 from tailfactors.portfolio.quadratic import Quadratic
 from tailfactors.portfolio.region import Piece, Region
-from tailfactors.portfolio.search import NoPortfolioError, UnboundedError, minimise
+from tailfactors.portfolio.solver.search import NoPortfolioError, UnboundedError, minimise
 from tailfactors.stats.arrays import Floats
 
 

@@ -13,14 +13,14 @@ import numpy as np
 from tailfactors.errors import SolverError
 from tailfactors.portfolio.goals import Goal
 from tailfactors.portfolio.region import Region
-from tailfactors.portfolio.restricted import Restricted
+from tailfactors.portfolio.solver.restricted import Restricted
 from tailfactors.portfolio.subset import Subset
 from tailfactors.stats.arrays import Floats, Mask
 
 _FIRST_ASSETS = 60
 # Assets or scenarios that are only near to mattering, taken along to save a round.
 _SPARE = 30
-_MOST_ENTERING = 2
+_MOST_GROWTH = 2
 # Past this share of the assets, the rest cost less than another round would.
 _NEARLY_ALL = 0.7
 _MOST_ROUNDS = 300
@@ -61,6 +61,8 @@ def minimise(goal: Goal, region: Region, guess: Floats) -> Floats:
 
 
 class _Search:
+    """`working` assets move, the others stay `resting`, and only the `tail` scenarios count."""
+
     def __init__(self, goal: Goal, region: Region, guess: Floats) -> None:
         self.goal, self.region = goal, region
         self.movable = region.box.lower < region.box.upper
@@ -94,42 +96,57 @@ class _Search:
         """The optimum, or else None and a better working set."""
         subset = Subset(self.working, self.resting)
         problem = Restricted(self.goal, self.region, subset, self.tail, self.guess, self.size)
-        outside = self.movable & ~self.working
-        room = max(_SPARE, _MOST_ENTERING * len(subset.assets))
-        is_whole = self.tail.all() and not outside.any()
+        is_whole = self.tail.all() and not self.outside.any()
         for tolerance in (_EXACT,) if is_whole else (_ROUGH, _EXACT):
-            outcome, weights = problem.solver.run(tolerance), problem.weights
-            if is_whole and outcome == "solved":
-                break
+            outcome = problem.solver.run(tolerance)
             if outcome == "unbounded":
                 if self.tail.all():
                     raise UnboundedError
                 self.tail = np.ones_like(self.tail)
                 return None
-            corners = self.region.nearest_corners(weights)
-            gains = problem.gains(corners, outcome == "solved")
             if outcome == "infeasible":
-                if not (gains[outside] > 0).any():
+                gains = problem.gains(self.resting, is_solved=False)
+                if not (gains[self.outside] > 0).any():
                     raise NoPortfolioError
-                self._admit(gains, room)
+                self._admit(gains, self.room)
                 return None
-            gross = np.abs(self.guess).sum()
-            n_wanted = int((gains[outside] > _LEAST_GAIN * self.size / gross).sum())
-            missed = self._missed_scenarios(weights)
-            if n_wanted or missed.any():
-                is_near = np.abs(weights - corners) * len(subset.assets) <= _NEAR_CORNER * gross
-                idle = self.working & is_near & (gains < 0) & may_prune
-                idle &= ~_best(gains, idle, _SPARE // 3 + len(subset.assets) // 10)
-                self._admit(gains, min(room, n_wanted + _SPARE + len(subset.assets) // 10), leaving=idle)
-                self.resting = np.where(idle, corners, self.resting)
-                self._watch(weights, missed, int((~is_near).sum()), may_prune)
-                self._rescale(weights, problem)
+            if not is_whole and self._improve(problem, may_prune):
                 return None
-        return weights
+        return problem.weights
+
+    @property
+    def outside(self) -> Mask:
+        return self.movable & ~self.working
+
+    @property
+    def room(self) -> int:
+        """How many assets may enter at once."""
+        return max(_SPARE, _MOST_GROWTH * int(self.working.sum()))
+
+    def _improve(self, problem: Restricted, may_prune: bool) -> bool:
+        """Change the working set, if it left out an asset or a scenario that matters."""
+        weights, gross, count = problem.weights, np.abs(self.guess).sum(), int(self.working.sum())
+        corners = self.region.nearest_corners(weights)
+        gains = problem.gains(corners, is_solved=True)
+        n_wanted = int((gains[self.outside] > _LEAST_GAIN * self.size / gross).sum())
+        missed = self._missed_scenarios(weights)
+        if not (n_wanted or missed.any()):
+            return False
+        spare = _SPARE + count // 10
+        is_near = np.abs(weights - corners) <= _NEAR_CORNER * gross / max(count, 1)
+        idle = self.working & is_near & (gains < 0) & may_prune
+        idle &= ~_best(gains, idle, _SPARE // 3 + count // 10)
+        self._admit(gains, min(self.room, n_wanted + spare), leaving=idle)
+        self.resting = np.where(idle, corners, self.resting)
+        self._watch(weights, missed, int((~is_near).sum()), may_prune)
+        if np.abs(weights).sum() > self.least_gross:
+            # An optimum may be far calmer than the first guess, and tolerances must follow it.
+            seen = np.abs(self.goal.linear) @ np.abs(weights) + abs(problem.solver.rise) * self.size
+            self.guess, self.size = weights, max(seen, self.least_size)
+        return True
 
     def _admit(self, gains: Floats, count: int, leaving: Mask | bool = False) -> None:
-        entering = _best(gains, self.movable & ~self.working, count)
-        self.working = (self.working & np.logical_not(leaving)) | entering
+        self.working = (self.working & np.logical_not(leaving)) | _best(gains, self.outside, count)
         if self.working.sum() > _NEARLY_ALL * self.movable.sum():
             self.working |= self.movable
 
@@ -148,13 +165,6 @@ class _Search:
         losses, count = -(shortfall.scenarios @ weights), self.n_watched + n_free
         kept = _best(losses, self.tail, count) if may_prune else self.tail
         self.tail = kept | _best(losses, np.ones_like(kept), count) | _best(losses, missed, count)
-
-    def _rescale(self, weights: Floats, problem: Restricted) -> None:
-        """An optimum may be far calmer than the first guess, and tolerances must follow it."""
-        if np.abs(weights).sum() > self.least_gross:
-            self.guess = weights
-            seen = np.abs(self.goal.linear) @ np.abs(weights) + abs(problem.solver.rise) * self.size
-            self.size = max(seen, self.least_size)
 
 
 def _best(scores: Floats, among: Mask, count: int) -> Mask:

@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from tailfactors.portfolio.blocks import Linear
-from tailfactors.portfolio.cone import Cone
 from tailfactors.portfolio.goals import Goal
-from tailfactors.portfolio.newton_system import NewtonSystem
+from tailfactors.portfolio.solver.blocks import Linear
+from tailfactors.portfolio.solver.cone import Cone
+from tailfactors.portfolio.solver.newton_system import NewtonSystem
 from tailfactors.stats.arrays import Floats
 
+# Up to this many, a step costs what its calls cost, not what its arithmetic does.
 _FEW_VARIABLES = 48
 
 

@@ -4,12 +4,12 @@ import math
 
 import numpy as np
 
-from tailfactors.portfolio.blocks import Linear, Losses, Sizes, Walls
-from tailfactors.portfolio.cone import Cone
 from tailfactors.portfolio.goals import Goal, Shortfall
-from tailfactors.portfolio.interior import InteriorPoint
-from tailfactors.portfolio.program import Program
 from tailfactors.portfolio.region import Distance, Region
+from tailfactors.portfolio.solver.blocks import Linear, Losses, Sizes, Walls
+from tailfactors.portfolio.solver.cone import Cone
+from tailfactors.portfolio.solver.interior import InteriorPoint
+from tailfactors.portfolio.solver.program import Program
 from tailfactors.portfolio.subset import Subset
 from tailfactors.stats.arrays import Floats, Mask
 

@@ -13,7 +13,7 @@ import numpy as np
 from scipy.linalg.blas import dasum, idamax
 
 from tailfactors.errors import SolverError
-from tailfactors.portfolio.program import Program
+from tailfactors.portfolio.solver.program import Program
 from tailfactors.stats.arrays import Floats
 
 Outcome = Literal["solved", "infeasible", "unbounded"]
@@ -51,6 +51,7 @@ class InteriorPoint:
         """The pair is the slacks, as the method holds them, above their multipliers."""
         self.n_products = max(len(self.pair[0, program.signed]) + len(program.cones), 1)
         self.is_hard = False
+        """Whether each solve is refined: when diverging, and near the end."""
         self._measure()
 
     def run(self, tolerance: float) -> Outcome:
@@ -79,6 +80,7 @@ class InteriorPoint:
         program, x, (s, z) = self.program, self.x, self.pair
         self.slacks, self.pull, gradient = program.slacks(x), program.pull(z), program.gradient(x)
         self.primal, self.dual = s - self.slacks, self.pull - gradient
+        # The rise is how fast the objective grows with the size of the point.
         self.gap, self.rise = float(s.dot(z)), float(gradient.dot(x))
         self.gross = max(self.reach, dasum(x, program.n_weights) if program.n_weights else 0)
         self.force = max(_largest(gradient), 1 / self.reach)

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from tailfactors.portfolio.blocks import Linear
 from tailfactors.portfolio.quadratic import Quadratic
+from tailfactors.portfolio.solver.blocks import Linear
 from tailfactors.portfolio.subset import Subset
 from tailfactors.stats.arrays import Floats
 

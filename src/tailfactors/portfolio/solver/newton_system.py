@@ -25,10 +25,13 @@ _FEW_UNKNOWNS = 100
 _LEAST_PIVOT = 1e-9
 # From this many multiplications, single precision saves more than refining its answer costs.
 _MUCH_WORK = 1e8
+# A refinement that changes the answer by more than this share calls for double precision.
 _MOST_REFINEMENT = 1e-2
 
 
 class NewtonSystem:
+    """Factorised anew for each step. Once single precision has failed, it is not tried again."""
+
     def __init__(self) -> None:
         self.trusts_single = True
 

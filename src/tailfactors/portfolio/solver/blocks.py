@@ -148,7 +148,9 @@ class Losses(Linear):
         self.count *= 2
 
     def start(self, weights: Floats, unit: float) -> Floats:
-        return np.maximum(-super().slacks(weights), 0) + max(unit, 1 / (len(weights) * self.costs[0]))
+        return np.maximum(-super().slacks(weights), 0) + max(
+            unit, 1 / (len(weights) * self.costs[0])
+        )
 
     def slacks(self, x: Floats) -> Floats:
         return np.concatenate([super().slacks(x) + x[..., self.own], x[..., self.own]], axis=-1)

@@ -1,0 +1,1 @@
+"""The minimum of a goal over a region, at a cost that is linear in the number of assets."""
