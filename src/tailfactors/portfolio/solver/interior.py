@@ -27,10 +27,10 @@ _LEAST_SIZE = 1e-2
 _SHORT_STEP = 0.3
 # A point that is much nearer than this to the edge of a cone cannot get away again.
 _SHARE_OF_CONE = 0.95
-# Against a goal of about 1 and a book of the expected size.
-_ENDLESS = 1e6
-# A proof must rule out every book up to this many times the expected size.
-_RULED_OUT = 1e4
+# A proof must be this strong, and rule out every book up to so many times the expected size.
+_STRONG_PROOF, _RULED_OUT = 1e6, 1e4
+# A book this many times the expected size, whose goal still falls this fast, has no limit.
+_ENDLESS, _FALLING = 1e5, -100
 
 
 class _Direction(NamedTuple):
@@ -97,9 +97,9 @@ class InteriorPoint:
         if self.error <= tolerance:
             return "solved"
         proof = self.pull.dot(self.x) - self.pair[1].dot(self.slacks)
-        if proof > _ENDLESS and proof > _RULED_OUT * self.reach * _largest(self.pull):
+        if proof > _STRONG_PROOF and proof > _RULED_OUT * self.reach * _largest(self.pull):
             return "infeasible"
-        if self.gross > _ENDLESS * self.reach and self.rise < -_ENDLESS / _RULED_OUT:
+        if self.gross > _ENDLESS * self.reach and self.rise < _FALLING:
             return "unbounded"
         return None
 
@@ -129,9 +129,9 @@ class InteriorPoint:
 
     def _direction(self, aim: Floats, share: float = 1.0) -> _Direction:
         """Removes a `share` of the residuals, while ds + compliance·dz = aim."""
-        top, bottom = (
-            (self.dual, self.primal) if share == 1 else (share * self.dual, share * self.primal)
-        )
+        top, bottom = self.dual, self.primal
+        if share != 1:
+            top, bottom = share * top, share * bottom
         change = np.empty(self.pair.shape)
         dx, change[1] = self.program.solve(top, bottom + aim, self.is_hard)
         change[0] = aim - self.compliance * change[1]
@@ -141,9 +141,8 @@ class InteriorPoint:
 
     def _longest(self, direction: _Direction, share: float = 1.0, of_cone: float = 1.0) -> float:
         """The step that goes a share of the way to the nearest edge."""
-        haste = (
-            -float(np.minimum.reduce(direction.pair * self.inverses, None, initial=-1e-10)) / share
-        )
+        rates = direction.pair * self.inverses
+        haste = -float(np.minimum.reduce(rates, axis=None, initial=-1e-10)) / share
         for cone in self.program.cones:
             haste = max(haste, cone.haste(direction.pair[:, cone.at]) / of_cone)
         return 1 / haste
@@ -168,7 +167,12 @@ class InteriorPoint:
         return self._direction(self._aim(predictor, length, centring))
 
     def _homogeneous(self, predictor: _Direction) -> tuple[_Direction, float]:
-        """A direction of the embedding, rescaled so that its unit stays 1, and its full length."""
+        """A direction of the embedding, and its full length.
+
+        The embedding multiplies every constant by a variable τ, and dividing by τ after each step
+        keeps it at 1. So a change in τ, the `growth`, only adds a multiple of one `ray` to the
+        plain direction, and the equation of the duality gap fixes that multiple.
+        """
         ray = self._direction(-2 * self.pair[0])
         pivot = self.gap * (1 + 1 / self.n_products) + self._against_residuals(ray)
         growth = -self._against_residuals(predictor) / pivot

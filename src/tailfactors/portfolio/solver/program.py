@@ -24,9 +24,11 @@ class Program:
     ) -> None:
         self.goal, self.scale, self.n_weights = goal, scale, len(goal.linear)
         self.width = self.n_weights + len(free_costs)
+        """The unknowns of Newton's equations; each block's own variables are folded away."""
         own_costs = [block.costs for block in blocks]
         self.costs = np.concatenate([np.zeros(self.n_weights), free_costs, *own_costs])
         self.stated = blocks
+        """`blocks` is those that each step visits, which may be fewer."""
         self.cones = [block for block in blocks if isinstance(block, Cone)]
         self._place(blocks)
         self.signed = slice(n_equalities, self.cones[0].at.start if self.cones else None)
@@ -96,12 +98,8 @@ class Program:
         for cone in self.cones:
             cone.scale_at(pair[:, cone.at])
             forms.append((cone.firmness, cone.form))
-        n_rows = self.n_rows
-        diagonal, rows, gives = (
-            np.zeros(self.width),
-            np.zeros((n_rows, self.width)),
-            np.empty(n_rows),
-        )
+        diagonal, gives = np.zeros(self.width), np.empty(self.n_rows)
+        rows = np.zeros((self.n_rows, self.width))
         for block in self.blocks:
             gives[block.rows] = block.fold(compliance[block.at], diagonal)
             rows[block.rows, block.weights] = block.matrix

@@ -1,0 +1,142 @@
+"""The solver on plain arrays, against cvxpy and against dense linear algebra."""
+
+import tracemalloc
+from contextlib import suppress
+
+import cvxpy as cp
+import numpy as np
+import pytest
+from planted import planted_panel
+
+import tailfactors as tail
+from tailfactors.portfolio.goals import Goal, Quartic, RootFourthMoment, Shortfall
+from tailfactors.portfolio.quadratic import Quadratic
+from tailfactors.portfolio.region import Box, Distance, Ellipsoid, Region, Rows
+from tailfactors.portfolio.solver import newton_system
+from tailfactors.portfolio.solver.search import NoPortfolioError, UnboundedError, minimise
+
+N_PERIODS = 40
+OUTCOMES = {cp.OPTIMAL, cp.INFEASIBLE, cp.UNBOUNDED}
+
+
+def drawn_goal(rng, kind, scenarios, form, w):
+    """A goal, and the same in cvxpy. Linear goals and samples of low rank are degenerate."""
+    means, path = 0.1 * rng.standard_normal(w.size), scenarios @ w
+    variance = form.diagonal @ cp.square(w) + cp.sum_squares(form.rows @ w)
+    return [
+        (Goal(-means), -means @ w),
+        (Goal(-means, form), variance - means @ w),
+        (Goal(0 * means, shortfall=Shortfall(scenarios, 0.9, 1)), cp.cvar(-path, 0.9)),
+        (Goal(0 * means, curve=RootFourthMoment(scenarios, 1)), cp.square(cp.pnorm(path, 4))),
+        (
+            Goal(-means, curve=Quartic(scenarios, 0.5, 0, 2, 0.05)),
+            cp.sum_squares(path) / 2 + 2 * cp.sum(cp.power(path, 4)) - means @ w,
+        ),
+    ][kind]
+
+
+def drawn_pieces(rng, chance, form, w):
+    """Pieces, each with its limits and its cost in cvxpy. Some leave no room, or too little."""
+    n = w.size
+    held, groups = rng.dirichlet(np.ones(n)), np.eye(3)[np.arange(n) % 3].T
+    floor, cap = rng.choice([0, -2]) / n, rng.choice([0.99, 1, 2, 8, 8, 8]) / n
+    gross, turnover = rng.choice([1, 1.6, 1.6]), rng.choice([0, 0.3, 1, 1])
+    radius, least, most = rng.uniform(0.01, 0.1), *[(1 / 3, 1 / 3), (0.1, 0.4)][rng.integers(2)]
+    away = w - held
+    risk = cp.norm(cp.hstack([cp.multiply(np.sqrt(form.diagonal), away), form.rows @ away]))
+    choices = [
+        (Box(np.full(n, floor), np.full(n, cap)), [w >= floor, w <= cap], 0),
+        (Distance(0 * held, gross), [cp.norm1(w) <= gross], 0),
+        (Distance(held, turnover), [cp.norm1(away) <= turnover], 0),
+        (Distance(held, price=0.05), [], 0.05 * cp.norm1(away)),
+        (Ellipsoid(form.scaled(radius**-2), held), [risk <= radius], 0),
+        (
+            Rows(groups, np.full(3, least), np.full(3, most)),
+            [groups @ w >= least, groups @ w <= most],
+            0,
+        ),
+    ]
+    budget = Rows(np.ones((1, n)), np.ones(1), np.ones(1)), [cp.sum(w) == 1], 0
+    return [budget, *(each for each in choices if rng.random() < chance)]
+
+
+def their_status(twin, w):
+    """Clarabel can miss that a problem is unbounded, so a far wall stands for infinity."""
+    walled = cp.Problem(twin.objective, [*twin.constraints, cp.abs(w) <= 300])
+    with suppress(cp.SolverError):
+        walled.solve(cp.CLARABEL)
+    is_at_wall = walled.status == cp.OPTIMAL and np.abs(w.value).max() > 299
+    return cp.UNBOUNDED if is_at_wall else walled.status, walled.value
+
+
+def our_status(goal, region, w):
+    try:
+        w.value = minimise(goal, region, np.full(w.size, 1 / w.size))
+    except NoPortfolioError:
+        return cp.INFEASIBLE
+    except UnboundedError:
+        return cp.UNBOUNDED
+    return cp.OPTIMAL
+
+
+@pytest.mark.filterwarnings("ignore:Solution may be inaccurate")
+@pytest.mark.parametrize(("n_assets", "much_work"), [(6, 1e8), (45, 1e8), (150, 1e8), (160, 0)])
+def test_random_problems_end_as_cvxpys_do(monkeypatch, n_assets, much_work):
+    # These sizes take each form of Newton's equations, the last in single precision.
+    monkeypatch.setattr(newton_system, "_MUCH_WORK", much_work)
+    statuses = []
+    for seed in range(40):
+        rng, w = np.random.default_rng([n_assets, seed]), cp.Variable(n_assets)
+        scenarios = 0.1 * (
+            rng.standard_t(5, (N_PERIODS, n_assets)) + rng.normal(size=(N_PERIODS, 1))
+        )
+        form = Quadratic.of(scenarios / N_PERIODS**0.5, rng.choice([0, 0.02]) * rng.random(w.size))
+        goal, loss = drawn_goal(rng, seed % 5, scenarios, form, w)
+        pieces, limits, costs = zip(*drawn_pieces(rng, seed / 60, form, w), strict=True)
+        limits = [limit for each in limits for limit in each]
+        twin = cp.Problem(cp.Minimize(loss + sum(costs)), limits)
+        expected, best = their_status(twin, w)
+        status = our_status(goal, Region.of(pieces, np.ones(n_assets, bool)), w)
+        if expected not in OUTCOMES:
+            continue
+        assert status == expected, seed
+        statuses.append(status)
+        if status == cp.OPTIMAL:
+            assert max(np.max(limit.violation()) for limit in limits) < 1e-6, seed
+            assert twin.objective.value == pytest.approx(best, rel=1e-6, abs=1e-6), seed
+    assert len(statuses) >= 35
+    assert set(statuses) == OUTCOMES
+
+
+@pytest.mark.parametrize(
+    ("n", "least_diagonal", "stays_single"),
+    [(30, 0.1, False), (200, 0.1, True), (200, 1e-7, False)],
+)
+def test_newtons_equations_equal_their_dense_form(monkeypatch, n, least_diagonal, stays_single):
+    monkeypatch.setattr(newton_system, "_MUCH_WORK", 0)
+    rng = np.random.default_rng(0)
+    root, rows = rng.standard_normal((20, n)), rng.standard_normal((3, n))
+    root[0] /= 1e5
+    scales, diagonal = np.append(-1, np.ones(19)), np.append([least_diagonal] * 5, np.ones(n - 5))
+    form, compliance = Quadratic(np.zeros(n), root, scales), np.array([0, 1e-3, 10])
+    hessian = np.diag(diagonal) + 5 * root.T * scales @ root
+    dense = np.block([[hessian, -rows.T], [rows, np.diag(compliance)]])
+    right = rng.standard_normal(n + 3)
+    system = newton_system.NewtonSystem()
+    system.factorise([(2, form), (1, form.scaled(3))], diagonal, rows, compliance, stiffness=1)
+    found = np.concatenate(system.solve(right[:n], right[n:], refine=True))
+    np.testing.assert_allclose(found, np.linalg.solve(dense, right), atol=1e-5)
+    assert system.is_single == stays_single
+
+
+@pytest.mark.parametrize("objective", [tail.MinVariance(), tail.FatTailed()], ids=repr)
+def test_a_book_of_every_asset_builds_no_square_matrix(objective):
+    model = tail.fit(planted_panel(n_periods=60, n_assets=3000).returns, n_factors=3)
+    limits = [tail.Budget(1), tail.GrossLeverage(5), tail.TrackingError(0.05)]
+    tail.forecast_risk(model, tail.kelly(model))
+    tracemalloc.start()
+    found = tail.optimize(model, objective, limits)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert np.count_nonzero(found) > 2000
+    assert peak < 8 * 3000**2 / 4
