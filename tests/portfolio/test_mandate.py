@@ -4,6 +4,8 @@ import pytest
 from planted import planted_panel
 
 import tailfactors as tail
+from tailfactors.cli.main import run
+from tailfactors.cli.mandates import Limits
 
 FILE = """
 objective = "min-es"
@@ -98,3 +100,22 @@ def test_trades_cover_both_books():
         "C": {"held": 0.5, "weight": 0.0, "trade": -0.5},
     }
     assert tail.trades({"A": 1.0}, {}).trade.to_dict() == {"A": 1.0}
+
+
+@pytest.mark.parametrize(("line", "net"), [("", 1), ("budget = 0.5", 0.5)])
+def test_the_long_only_flag_invests_a_file_that_has_no_budget(model, tmp_path, line, net):
+    (tmp_path / "fund.toml").write_text(f'objective = "kelly"\n{line}')
+    mandate = Limits(mandate=tmp_path / "fund.toml", long_only=True).build(volatility=None)
+    assert mandate.weights(model).sum() == pytest.approx(net)
+
+
+@pytest.mark.parametrize(
+    ("flags", "remedy"),
+    [
+        ("--capital 1000", "add --holdings"),
+        ("--portfolio cokurtosis --intervals", "use fat-tailed"),
+    ],
+)
+def test_flags_that_cannot_act_are_refused_before_any_work(capsys, flags, remedy):
+    assert run(["weights", "absent.csv", *flags.split()]) == 1
+    assert remedy in capsys.readouterr().err

@@ -1,14 +1,15 @@
 """The flags that state a mandate, for `weights` and `backtest`."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
 from cyclopts import Group, Parameter
 
 from tailfactors.errors import OptionError
+from tailfactors.portfolio.constraints import Budget
 from tailfactors.portfolio.mandate import Mandate
-from tailfactors.portfolio.objectives import OBJECTIVES, Sized
+from tailfactors.portfolio.objectives import Sized
 
 
 @Parameter(name="*", group=Group("The mandate", sort_key=70))
@@ -92,11 +93,13 @@ class Limits:
         if self.benchmark:
             given["benchmark"] = self.benchmark.resolve()
         if path := given.pop("mandate", None):
-            return Mandate.from_toml(path, given)
-        objective = given.setdefault("objective", "fat-tailed")
-        if self.long_only and isinstance(OBJECTIVES[objective](), Sized):
-            given.setdefault("budget", 1.0)
-        return Mandate.from_mapping(given)
+            mandate = Mandate.from_toml(path, given)
+        else:
+            mandate = Mandate.from_mapping({"objective": "fat-tailed", **given})
+        has_budget = any(isinstance(each, Budget) for each in mandate.constraints)
+        if self.long_only and isinstance(mandate.objective, Sized) and not has_budget:
+            return replace(mandate, constraints=(Budget(1), *mandate.constraints))
+        return mandate
 
 
 NO_LIMITS = Limits()

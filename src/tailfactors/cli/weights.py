@@ -71,6 +71,10 @@ def weights(
         raise OptionError(
             "--cost-bps and --turnover count from the current holdings: add --holdings"
         )
+    if holdings is None and capital is not None:
+        raise OptionError("--capital turns the amounts held into weights: add --holdings")
+    if intervals and portfolio == "cokurtosis":
+        raise OptionError("--intervals has none for --portfolio cokurtosis: use fat-tailed")
     if output:
         check_output(
             output, [*files, expected_returns, holdings, *(mandate.files if mandate else ())]
