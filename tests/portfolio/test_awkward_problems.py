@@ -68,6 +68,56 @@ def test_a_conflict_is_found_beyond_the_working_set_and_a_tight_fit_is_not_one()
     np.testing.assert_allclose(only, 0.005)
 
 
+def test_bounds_that_fix_every_weight_are_kept_or_named(model):
+    assert (tail.optimize(model, tail.FatTailed(), [tail.Bounds(0.1, 0.1)]) == 0.1).all()
+    assert "floors sum to 1.2" in conflict(model, [tail.Bounds(0.1, 0.1)])
+
+
+@pytest.mark.parametrize("objective", SAMPLE_RISKS, ids=repr)
+def test_a_budget_in_money_scales_the_weights(model, objective):
+    amounts = tail.optimize(model, objective, [tail.Budget(1e6), tail.LongOnly()])
+    np.testing.assert_allclose(amounts / 1e6, tail.optimize(model, objective, LONG), atol=1e-6)
+
+
+def test_the_least_volatility_is_a_ceiling_that_can_be_met():
+    model = tail.fit(planted_panel(n_periods=150, n_assets=300).returns, n_factors=3)
+    calmest = tail.optimize(model, tail.MinVariance(), LONG)
+    ceiling = tail.TargetVolatility(np.sqrt(252 * calmest.attrs["objective_value"]))
+    found = tail.optimize(model, tail.MinExpectedShortfall(), [*LONG, ceiling])
+    np.testing.assert_allclose(found, calmest, atol=2e-3)
+
+
+def test_a_hedged_fourth_moment_is_refused_under_limits_too():
+    wide = planted_panel(n_periods=40, n_assets=400).returns
+    limits = [tail.MarketNeutral(), tail.Bounds(-0.02, 0.02), tail.TargetReturn(0.1)]
+    with pytest.raises(tail.DataError, match="no risk at all"):
+        tail.optimize(wide, tail.MinFourthMoment(), limits)
+
+
+def test_a_long_book_is_not_warned_of_its_closed_forms_leverage(recwarn):
+    model = tail.fit(planted_panel(n_assets=12).returns / 100, n_factors=3)
+    with pytest.warns(tail.TailFactorsWarning, match="times its capital"):
+        tail.kelly(model)
+    tail.optimize(model, tail.Kelly(), LONG)
+    assert not [each for each in recwarn if "times its capital" in str(each.message)]
+
+
+def test_only_plain_returns_count_their_mean_in_the_shortfall(returns, model):
+    def shortfall(source):
+        equal = [tail.Bounds(1 / 12, 1 / 12)]
+        return tail.optimize(source, tail.MinExpectedShortfall(), equal).attrs["objective_value"]
+
+    assert shortfall(returns + 0.001) == pytest.approx(shortfall(returns) - 0.001)
+    richer = tail.fit(returns + 0.001, n_factors=3)
+    assert shortfall(richer) == pytest.approx(shortfall(model), rel=1e-3)
+
+
+def test_costs_do_not_cut_the_frontier_short(model):
+    costs = tail.TradingCosts(5000, pd.Series(1 / 12, model.assets))
+    points = tail.frontier(model, [*LONG, costs], risk=tail.MinVariance(), n_points=3).points
+    assert points.expected_return.iloc[-1] == pytest.approx(252 * model.means.max(), rel=1e-4)
+
+
 def test_a_failed_solve_returns_no_weights(model, monkeypatch):
     monkeypatch.setattr(interior, "_MOST_STEPS", 2)
     with pytest.raises(tail.SolverError, match="without an answer"):
@@ -162,6 +212,7 @@ def test_a_target_out_of_reach_is_said(model):
     [
         (lambda: tail.Budget(np.nan), "must be a number"),
         (lambda: tail.Bounds(0.1, 0), "swap them"),
+        (lambda: tail.Bounds(np.inf), "use None"),
         (lambda: tail.Bounds(0, {"TYPO": 0.1}), "no returns for TYPO"),
         (lambda: tail.Bounds(0, np.full(12, 0.5)), "never matched by position"),
         (lambda: tail.Turnover(0.5, np.full(12, 0.1)), "never matched by position"),

@@ -6,6 +6,7 @@ the long-run one, over the model's whole history.
 
 from collections.abc import Callable
 from functools import partial
+from numbers import Real
 
 import numpy as np
 import pandas as pd
@@ -56,8 +57,7 @@ def fat_tailed(
         name = "fat_tailed_cokurtosis"
         return _portfolio(name, cokurtosis_rule, model, volatility, expected_returns, risk_free)
     require_model(model)
-    # Gaussian factors have no tails to tell apart, and Kelly alone ignores their rotation.
-    rule = RULES["kelly" if model.rotation == "arbitrary" else "fat-tailed"]
+    rule = RULES[rule_name(model, "fat-tailed")]
     weights = _portfolio("fat_tailed", rule, model, volatility, expected_returns, risk_free)
     return _record_floor(weights, model)
 
@@ -86,8 +86,8 @@ def combined(
     `tail_aversion` runs from 0, which is Kelly, to 1, which is fat-tailed. It mixes the two
     aversions at which each of those portfolios, alone, would have the same volatility.
     """
-    if not 0 <= tail_aversion <= 1:
-        raise OptionError(f"tail_aversion must be from 0 to 1, not {tail_aversion}")
+    if not (isinstance(tail_aversion, Real) and 0 <= tail_aversion <= 1):
+        raise OptionError(f"tail_aversion must be from 0 to 1, not {tail_aversion!r}")
     rule = partial(mixed_rule, tail_aversion=tail_aversion)
     weights = _portfolio("combined", rule, model, volatility, expected_returns, risk_free)
     return _record_floor(weights, model)
@@ -107,6 +107,11 @@ def power_law(
     return _portfolio("power_law", rule, model, volatility, expected_returns, risk_free)
 
 
+def rule_name(model: FactorModel, portfolio: str) -> str:
+    """Gaussian factors have no tails to tell apart, and Kelly alone ignores their rotation."""
+    return "kelly" if portfolio == "fat-tailed" and model.rotation == "arbitrary" else portfolio
+
+
 def _portfolio(
     name: str,
     rule: Rule,
@@ -117,6 +122,22 @@ def _portfolio(
 ) -> pd.Series:
     require_model(model)
     model.require_factors(f"the {name} portfolio")
+    book = weights_by(rule, model, volatility, expected_returns, risk_free).rename(name)
+    if model.settings.kind != "difference" and (gross := book.abs().sum()) > _HEAVY_LEVERAGE:
+        notify(
+            f"The {name} portfolio needs {gross:.0f} times its capital in gross exposure to reach "
+            f"{volatility:.0%} volatility: lower the volatility, or use fewer factors."
+        )
+    return book
+
+
+def weights_by(
+    rule: Rule,
+    model: FactorModel,
+    volatility: float,
+    expected_returns: ByAsset | None,
+    risk_free: float,
+) -> pd.Series:
     factor_returns = model.factor_returns.to_numpy()
     spreads = factor_returns.std(axis=0)
     means = factor_excess_means(model, expected_returns, risk_free) / spreads
@@ -127,13 +148,7 @@ def _portfolio(
         )
     exposures = rule(means, standardise(factor_returns)) / spreads
     weights = model.factor_weights.to_numpy() @ exposures * model.investable
-    book = scale_to(model, pd.Series(weights, model.assets, name=name), volatility)
-    if model.settings.kind != "difference" and (gross := book.abs().sum()) > _HEAVY_LEVERAGE:
-        notify(
-            f"The {name} portfolio needs {gross:.0f} times its capital in gross exposure to reach "
-            f"{volatility:.0%} volatility: lower the volatility, or use fewer factors."
-        )
-    return book
+    return scale_to(model, pd.Series(weights, model.assets), volatility)
 
 
 def floored_factors(model: FactorModel) -> list[str]:
@@ -144,13 +159,17 @@ def floored_factors(model: FactorModel) -> list[str]:
     return list(model.factors[excess_kurtosis(returns) < kurtosis_floor(len(returns))])
 
 
-def _record_floor(weights: pd.Series, model: FactorModel) -> pd.Series:
-    weights.attrs["kurtosis_floored"] = floored = floored_factors(model)
-    if floored:
+def notify_floor(model: FactorModel) -> list[str]:
+    if floored := floored_factors(model):
         notify(
             f"The kurtosis of {listing(floored)} cannot be told from zero, and was raised to its "
             f"standard error, {kurtosis_floor(len(model.returns)):.2f}, to keep weights finite."
         )
+    return floored
+
+
+def _record_floor(weights: pd.Series, model: FactorModel) -> pd.Series:
+    weights.attrs["kurtosis_floored"] = notify_floor(model)
     return weights
 
 

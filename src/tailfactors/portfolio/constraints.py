@@ -55,11 +55,16 @@ def _require_limits(name: str, lower: Limit, upper: Limit) -> None:
         is_number = isinstance(limit, Real) and not isinstance(limit, bool) and limit == limit
         if not (limit is None or is_number or pd.api.types.is_list_like(limit)):
             raise OptionError(f"{name} takes numbers, or numbers by name, not {limit!r}")
+    for limit, wrong in ((lower, np.inf), (upper, -np.inf)):
+        if isinstance(limit, Real) and limit == wrong:
+            raise OptionError(
+                f"{name}: nothing can reach a limit of {limit}: use None for no limit"
+            )
     if isinstance(lower, Real) and isinstance(upper, Real) and upper < lower:
         raise OptionError(f"{name}: the lower limit {lower} is above the upper, {upper}: swap them")
 
 
-def _require_fraction(name: str, value: float, market: Market) -> None:
+def require_fraction(name: str, value: float, market: Market) -> None:
     if market.source.settings.kind != "difference" and abs(value) >= 2:
         raise OptionError(f"{name} of {value:g} is {value:.0%} a year: {_FRACTION}")
 
@@ -243,11 +248,8 @@ class TargetVolatility(Constraint):
     def __post_init__(self) -> None:
         require_between("TargetVolatility", self.volatility, 0, np.inf, _FRACTION)
 
-    def require_fraction(self, market: Market) -> None:
-        _require_fraction("a volatility", self.volatility, market)
-
     def piece(self, market: Market) -> Piece:
-        self.require_fraction(market)
+        require_fraction("a volatility", self.volatility, market)
         return Ellipsoid(market.variance.scaled(self.volatility**-2), np.zeros(len(market.assets)))
 
 
@@ -261,7 +263,7 @@ class TargetReturn(Constraint):
         _require_number("TargetReturn", self.least)
 
     def piece(self, market: Market) -> Piece:
-        _require_fraction("TargetReturn", self.least, market)
+        require_fraction("TargetReturn", self.least, market)
         return _row(market.excess_means, self.least - market.risk_free, np.inf)
 
     def remark(self, market: Market) -> str:
@@ -279,7 +281,7 @@ class TrackingError(Constraint):
         require_between("TrackingError", self.limit, 0, np.inf, _FRACTION)
 
     def piece(self, market: Market) -> Piece:
-        _require_fraction("TrackingError", self.limit, market)
+        require_fraction("TrackingError", self.limit, market)
         centre = market.equal_weights
         if self.benchmark is not None:
             centre = market.by_asset(self.benchmark, "benchmark", 0)
@@ -299,11 +301,13 @@ def _held(holdings: ByAsset | None, market: Market) -> tuple[Floats, float]:
     held = labelled(holdings, "holdings")
     if isinstance(held.index, pd.RangeIndex) and len(held):
         market.by_asset(holdings, "holdings", 0)  # Refuses them, unless the assets are numbered.
-    sold = held[~held.index.isin(market.assets[market.investable]) & (held != 0)]
-    if len(sold):
-        notify(f"Sold, as they can get no weight: {listing(sold.index)}.")
-    kept = held.reindex(market.assets, fill_value=0.0).to_numpy(float) * market.investable
-    return kept, float(sold.abs().sum())
+    places, sizes = market.assets.get_indexer(held.index), held.to_numpy(float)
+    stays = (places >= 0) & market.investable[places]
+    if (sold := ~stays & (sizes != 0)).any():
+        notify(f"Sold, as they can get no weight: {listing(held.index[sold])}.")
+    kept = np.zeros(len(market.assets))
+    kept[places[stays]] = sizes[stays]
+    return kept, float(np.abs(sizes[sold]).sum())
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -11,11 +11,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg.lapack import dpotrs, dpstrf
 
-from tailfactors.data.frames import ByAsset
 from tailfactors.errors import DataError
 from tailfactors.factors.model import FactorModel
+from tailfactors.portfolio.closed_form import notify_floor, rule_name, weights_by
 from tailfactors.portfolio.expectations import factor_excess_means
-from tailfactors.portfolio.factor_rules import floored_kurtosis
+from tailfactors.portfolio.factor_rules import RULES, floored_kurtosis
 from tailfactors.portfolio.goals import Goal, Quartic
 from tailfactors.portfolio.market import Market
 from tailfactors.portfolio.quadratic import Quadratic
@@ -36,53 +36,39 @@ class Aim:
     """The goal whose free optimum is the given multiple of `ideal`."""
 
 
-def nearest(
-    model: FactorModel,
-    ideal: Floats,
-    volatility: float,
-    expected_returns: ByAsset | None,
-    risk_free: float,
-) -> Aim:
-    """Least variance of the difference from `ideal`; for Kelly, the same as mean − λ·variance."""
+def factor_aim(market: Market, model: FactorModel, portfolio: str, volatility: float) -> Aim:
+    """The goal behind the closed form of this name."""
+    portfolio, beliefs = rule_name(model, portfolio), (market.expected_returns, market.risk_free)
+    ideal = weights_by(RULES[portfolio], model, volatility, *beliefs).to_numpy()
     exposures = _exposures(model)
     remainder = _remainder(model, exposures)
     variance = _long_run_variance(model, exposures, remainder, ideal, volatility)
-    earned = _means(model, expected_returns, risk_free) @ exposures @ ideal
-    return _mean_variance(ideal, variance, float(abs(earned)) / (2 * volatility**2))
+    means = model.periods_per_year * factor_excess_means(model, *beliefs) @ exposures
+    earned = float(means @ ideal)
+    aversion = abs(earned) / (2 * volatility**2)
+    if portfolio != "fat-tailed":
+        return _mean_variance(ideal, variance, aversion)
 
-
-def _mean_variance(ideal: Floats, variance: Quadratic, aversion: float) -> Aim:
-    linear = -2 * aversion * variance.times(ideal)
-    return Aim(ideal, variance, lambda size: Goal(linear, variance.scaled(aversion / size)))
-
-
-def least_kurtosis(
-    model: FactorModel,
-    ideal: Floats,
-    volatility: float,
-    expected_returns: ByAsset | None,
-    risk_free: float,
-) -> Aim:
-    """mean − ν·Σ κ·exposure⁴, on factors of unit variance."""
-    exposures = _exposures(model)
-    remainder = _remainder(model, exposures)
-    variance = _long_run_variance(model, exposures, remainder, ideal, volatility)
+    # mean − ν·Σ κ·exposure⁴, on factors of unit variance.
+    notify_floor(model)
     returns = model.factor_returns.to_numpy()
-    spreads = returns.std(axis=0)
-    rows = exposures * spreads[:, None]
-    means = _means(model, expected_returns, risk_free) / spreads
-    held = rows @ ideal
-    kurtoses = floored_kurtosis(standardise(returns))
-    earned = means @ held
+    rows = exposures * returns.std(axis=0)[:, None]
+    held, kurtoses = rows @ ideal, floored_kurtosis(standardise(returns))
     quartic = kurtoses * earned / (4 * kurtoses @ held**4)
 
     def goal(size: float) -> Goal:
         fourth = quartic / size**3
         flattest = 1e-4 * fourth * np.square(size * held).mean()
-        charged = remainder.scaled(earned / (2 * volatility**2 * size))
-        return Goal(-means @ rows, charged, Quartic(rows, 0, 0, fourth, flattest))
+        tails = Quartic(rows, second=0, third=0, fourth=fourth, least_curvature=flattest)
+        return Goal(-means, remainder.scaled(aversion / size), tails)
 
     return Aim(ideal, variance, goal)
+
+
+def _mean_variance(ideal: Floats, variance: Quadratic, aversion: float) -> Aim:
+    """Least variance of the difference from `ideal`; for Kelly, the same as mean − λ·variance."""
+    linear = -2 * aversion * variance.times(ideal)
+    return Aim(ideal, variance, lambda size: Goal(linear, variance.scaled(aversion / size)))
 
 
 def full_kelly(market: Market, volatility: float) -> Aim:
@@ -105,10 +91,6 @@ def full_kelly(market: Market, volatility: float) -> Aim:
     sharpe_ratio = float(np.sqrt(market.excess_means @ ideal))
     ideal *= volatility / sharpe_ratio
     return _mean_variance(ideal, market.variance, sharpe_ratio / (2 * volatility))
-
-
-def _means(model: FactorModel, expected_returns: ByAsset | None, risk_free: float) -> Floats:
-    return factor_excess_means(model, expected_returns, risk_free) * model.periods_per_year
 
 
 def _exposures(model: FactorModel) -> Floats:

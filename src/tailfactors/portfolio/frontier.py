@@ -10,7 +10,7 @@ import pandas as pd
 from tailfactors.data.frames import Table
 from tailfactors.errors import OptionError, notify, require_count
 from tailfactors.factors.model import FactorModel
-from tailfactors.portfolio.constraints import Constraint, TargetReturn
+from tailfactors.portfolio.constraints import Constraint, TargetReturn, TradingCosts
 from tailfactors.portfolio.goals import Goal
 from tailfactors.portfolio.market import Market
 from tailfactors.portfolio.objectives import MinExpectedShortfall, MinRisk
@@ -77,7 +77,9 @@ def frontier(
 
 def _highest_return(problem: Problem, lowest: float) -> float:
     means = problem.market.excess_means
+    # Returns are stated before costs, which discourage a trade and forbid none.
+    free = problem.without(each for each in problem.pieces if isinstance(each, TradingCosts))
     try:
-        return float(means @ problem.minimise(Goal(-means)))
+        return float(means @ free.minimise(Goal(-means)))
     except UnlimitedError:
         return float(lowest + np.ptp(means[problem.market.investable]))

@@ -58,8 +58,8 @@ class MandateReader:
         require_choice("objective", name, OBJECTIVES)
         kind = OBJECTIVES[str(name)]
         options = {key: self.settings[key] for key in _OBJECTIVE_OPTIONS if key in self.settings}
-        for key in options.keys() - signature(kind).parameters:
-            raise OptionError(f"the objective {name} takes no {key}: drop it")
+        if unused := [key for key in options if key not in signature(kind).parameters]:
+            raise OptionError(f"the objective {name} takes no {unused[0]}: drop it")
         return kind(**options)
 
     def constraints(self) -> tuple[Constraint, ...]:

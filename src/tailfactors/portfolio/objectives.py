@@ -9,8 +9,7 @@ import numpy as np
 
 from tailfactors.errors import DataError, OptionError, require_between
 from tailfactors.factors.model import FactorModel
-from tailfactors.portfolio import closed_form
-from tailfactors.portfolio.factor_goals import Aim, full_kelly, least_kurtosis, nearest
+from tailfactors.portfolio.factor_goals import Aim, factor_aim, full_kelly
 from tailfactors.portfolio.goals import Goal, Quartic, RootFourthMoment, Shortfall
 from tailfactors.portfolio.market import Market
 from tailfactors.stats.tails import require_level
@@ -72,7 +71,12 @@ class MinFourthMoment(MinRisk):
 
 @dataclass(frozen=True)
 class MinExpectedShortfall(MinRisk):
-    """The least mean loss in the worst 1 − `level` of periods."""
+    """The least mean loss in the worst 1 − `level` of periods.
+
+    A model's scenarios have a mean of zero, as its risk forecasts do. Plain returns are taken as
+    they were, so there a high past mean lowers an asset's losses. `expected_returns` changes
+    neither: to ask for a return, add a TargetReturn.
+    """
 
     name = "min-es"
     level: float = 0.95
@@ -144,35 +148,30 @@ class Sized(Objective):
     By default the volatility is that of a TargetVolatility, or else 10%.
     """
 
+    closed_form: ClassVar[str]
     volatility: float | None = None
 
     def __post_init__(self) -> None:
         if self.volatility is not None:
             require_between("volatility", self.volatility, 0, np.inf)
 
-    @abstractmethod
-    def aim(self, market: Market, volatility: float) -> Aim: ...
-
-    def _from(
-        self, rule: Callable[..., object], build: Callable[..., Aim], market: Market, size: float
-    ) -> Aim:
+    def aim(self, market: Market, volatility: float) -> Aim:
         name = type(self).__name__
         model = market.model_for(name)
         if market.covariance is not None:
             raise OptionError(f"{name} takes its risk from the factors: leave covariance out")
-        options = {"expected_returns": market.expected_returns, "risk_free": market.risk_free}
-        return build(model, np.asarray(rule(model, size, **options)), size, **options)
+        return factor_aim(market, model, self.closed_form, volatility)
 
 
 @dataclass(frozen=True)
 class Kelly(Sized):
     """The most mean for the variance."""
 
-    name = "kelly"
+    name = closed_form = "kelly"
 
     def aim(self, market: Market, volatility: float) -> Aim:
         if isinstance(market.source, FactorModel) and market.covariance is None:
-            return self._from(closed_form.kelly, nearest, market, volatility)
+            return super().aim(market, volatility)
         return full_kelly(market, volatility)
 
 
@@ -180,22 +179,14 @@ class Kelly(Sized):
 class FatTailed(Sized):
     """The most mean for the factors' fourth cumulants."""
 
-    name = "fat-tailed"
-
-    def aim(self, market: Market, volatility: float) -> Aim:
-        is_gaussian = market.model_for("FatTailed").rotation == "arbitrary"
-        build = nearest if is_gaussian else least_kurtosis
-        return self._from(closed_form.fat_tailed, build, market, volatility)
+    name = closed_form = "fat-tailed"
 
 
 @dataclass(frozen=True)
 class EqualFactorRisk(Sized):
     """As near as the constraints allow to equal risk in each factor, and none outside them."""
 
-    name = "equal-risk"
-
-    def aim(self, market: Market, volatility: float) -> Aim:
-        return self._from(closed_form.hybrid, nearest, market, volatility)
+    name, closed_form = "equal-risk", "hybrid"
 
 
 OBJECTIVES: dict[str, Callable[..., Objective]] = {

@@ -16,6 +16,7 @@ from tailfactors.portfolio.constraints import (
     TargetVolatility,
     TrackingError,
     Turnover,
+    require_fraction,
 )
 from tailfactors.portfolio.market import Market
 from tailfactors.portfolio.objectives import (
@@ -162,7 +163,7 @@ def _sized(
     targets = [each for each in constraints if isinstance(each, TargetVolatility)]
     target = min(targets, key=lambda each: each.volatility, default=None)
     volatility = objective.volatility or (target.volatility if target else _DEFAULT_VOLATILITY)
-    TargetVolatility(volatility).require_fraction(market)
+    require_fraction("a volatility", volatility, market)
     aim = objective.aim(market, volatility)
     problem = Problem.of(market, [each for each in constraints if each not in targets])
 
@@ -172,7 +173,7 @@ def _sized(
 
     size, weights = 1.0, at(1.0)
     if target:
-        target.require_fraction(market)
+        require_fraction("a volatility", target.volatility, market)
         ceiling = Ellipsoid(aim.variance.scaled(target.volatility**-2), np.zeros_like(weights))
 
         def excess(size: float) -> float:

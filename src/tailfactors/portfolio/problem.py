@@ -36,8 +36,7 @@ class Problem:
     def of(cls, market: Market, constraints: Sequence[Constraint]) -> "Problem":
         return cls(market, {each: each.piece(market) for each in constraints})
 
-    def adding(self, constraint: Constraint, piece: Piece | None = None) -> "Problem":
-        piece = piece or constraint.piece(self.market)
+    def adding(self, constraint: Constraint, piece: Piece) -> "Problem":
         return Problem(self.market, {**self.pieces, constraint: piece})
 
     def without(self, dropped: Iterable[Constraint]) -> "Problem":
@@ -54,14 +53,14 @@ class Problem:
             return minimise(
                 goal, self.region, self.market.equal_weights if guess is None else guess
             )
-        except UnboundedError:
-            raise UnlimitedError(
-                "the objective improves without end, as some long-short book gains in every "
-                "period: add Bounds, LongOnly or GrossLeverage"
-            ) from None
-        except (NoPortfolioError, SolverError) as failure:
+        except (NoPortfolioError, UnboundedError, SolverError) as failure:
             if self._is_empty():
                 raise self._conflict() from None
+            if isinstance(failure, UnboundedError):
+                raise UnlimitedError(
+                    "the objective improves without end, as some long-short book gains in every "
+                    "period: add Bounds, LongOnly or GrossLeverage"
+                ) from None
             if isinstance(failure, SolverError):
                 raise
             raise SolverError(

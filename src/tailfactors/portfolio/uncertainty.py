@@ -5,7 +5,7 @@ import pandas as pd
 
 from tailfactors.errors import require_choice
 from tailfactors.factors.reliability import Reliability, percentile_interval
-from tailfactors.portfolio.closed_form import CLOSED_FORMS
+from tailfactors.portfolio.closed_form import CLOSED_FORMS, rule_name
 from tailfactors.portfolio.expectations import period_rate
 from tailfactors.portfolio.factor_rules import RULES
 
@@ -21,8 +21,7 @@ def weight_intervals(
     require_choice("portfolio", portfolio, RULES)
     model, refits = reliability.model, reliability.refits
     weights = CLOSED_FORMS[portfolio](model, volatility, risk_free=risk_free)
-    is_kelly = portfolio == "fat-tailed" and model.rotation == "arbitrary"
-    rule, rate = RULES["kelly" if is_kelly else portfolio], period_rate(model, risk_free)
+    rule, rate = RULES[rule_name(model, portfolio)], period_rate(model, risk_free)
     resampled = np.zeros((len(refits.rows), len(weights)), np.float32)
     for resample, factor_weights in enumerate(refits.weights):
         drawn = refits.drawn(resample)
