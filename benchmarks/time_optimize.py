@@ -1,4 +1,4 @@
-"""Constrained portfolios against skfolio, cvxpy, Riskfolio-Lib and yand-mvsk, and at 5,000 assets.
+"""Constrained portfolios against skfolio, cvxpy, Riskfolio-Lib and yand-mvsk, and on large books.
 
 Both sides start from the same table of returns. Of a peer's solvers and settings, the fastest that
 reaches our objective value counts.
@@ -16,8 +16,9 @@ import numpy as np
 import pandas as pd
 
 import tailfactors as tail
-from benchmarks.harness import race, seconds, show
+from benchmarks.harness import duration, race, seconds, show
 from benchmarks.panels import real, simulated
+from tailfactors.portfolio.constraints import Constraint
 from tailfactors.portfolio.market import Market
 from tailfactors.portfolio.objectives import OBJECTIVES
 from tailfactors.stats.tails import tail_losses
@@ -147,7 +148,7 @@ def against_yand(returns: pd.DataFrame) -> None:
 
 
 def _at_scale(name: str) -> tuple[float, int]:
-    """Seconds, and the peak bytes of the whole process: the solver's memory is not Python's."""
+    """Seconds, and the peak bytes of the whole process."""
     with warnings.catch_warnings(action="ignore"):
         model = tail.fit(simulated(756, 5000, ragged=True))
     limits = [tail.Budget(1), tail.Bounds(0, 0.01)]
@@ -159,14 +160,58 @@ def _at_scale(name: str) -> tuple[float, int]:
 def memory() -> None:
     with ProcessPoolExecutor(1, get_context("forkserver"), max_tasks_per_child=1) as pool:
         for name, (elapsed, peak) in zip(OBJECTIVES, pool.map(_at_scale, OBJECTIVES), strict=True):
-            verdict = f"2 GB, {'met' if peak <= 2e9 else 'missed'}"
             figures = f"{elapsed:.2f} s, {peak / 1e9:.2f} GB"
-            print(f"| {name}, simulated 756 × 5,000 | {figures} | | | | {verdict} |", flush=True)
+            show_alone(f"{name}, simulated 756 × 5,000", figures, "2 GB", peak <= 2e9)
+
+
+def show_alone(work: str, figures: str, target: str, is_met: bool) -> None:
+    print(f"| {work} | {figures} | | | | {target}, {'met' if is_met else 'missed'} |", flush=True)
+
+
+def time_mandate(
+    work: str, model: tail.FactorModel, name: str, limits: list[Constraint], most: float = 5
+) -> None:
+    tail.forecast_risk(model, pd.Series(model.investable * 1.0, model.assets))
+    found = []
+    elapsed = seconds(lambda: found.append(tail.optimize(model, OBJECTIVES[name](), limits)))
+    figures = f"{duration(elapsed)}, {np.count_nonzero(found[0]):,} held"
+    size = "{:,} × {:,}".format(*model.returns.shape)
+    show_alone(f"{name}, {work}, {size}", figures, f"{most:g} s", elapsed <= most)
+
+
+def large_mandates() -> None:
+    """Mandates that hold thousands of assets, so that no working set can stay small."""
+    model = tail.fit(simulated(756, 5000))
+    held = pd.Series(np.random.default_rng(0).dirichlet(np.ones(5000)), model.assets)
+    sectors = pd.Series(np.arange(5000) % 11, model.assets)
+    invested, levered = tail.Budget(1), tail.GrossLeverage(1.6)
+    time_mandate("130/30", model, "min-variance", [invested, levered])
+    mandates = {
+        "2% tracking error": [invested, tail.LongOnly(), tail.TrackingError(0.02)],
+        "130/30 with tracking, turnover and sectors": [
+            invested,
+            levered,
+            tail.Bounds(-0.01, 0.025),
+            tail.TrackingError(0.03),
+            tail.Turnover(1, held),
+            tail.GroupLimits(sectors, 0.05, 0.12),
+        ],
+    }
+    for work, limits in mandates.items():
+        for name in OBJECTIVES:
+            time_mandate(work, model, name, limits)
+
+
+def largest_panels() -> None:
+    time_mandate("capped", tail.fit(simulated(756, 50_000)), "min-variance", [*CAPPED], most=1)
+    time_mandate("capped", tail.fit(real("us_broad_1998_2017")), "min-es", [*CAPPED])
 
 
 def main() -> None:
     memory()
     with warnings.catch_warnings(action="ignore"):
+        large_mandates()
+        largest_panels()
         returns = panel()
         for against in (against_skfolio, against_cvxpy, against_yand, against_riskfolio):
             against(returns)
