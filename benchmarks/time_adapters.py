@@ -67,7 +67,7 @@ def estimators(returns: pd.DataFrame) -> list[Row]:
         return model.covariance(), model.dynamics.scenarios()
 
     def bare_optimiser() -> object:
-        return tail.optimize(tail.fit(returns), objective, constraints)
+        return tail.optimize(tail.fit(returns, method="pca"), objective, constraints)
 
     rows = [
         ("GerberCovariance", gerber, "Bare function", [partial(tail.gerber_covariance, returns)]),

@@ -24,7 +24,7 @@ from tailfactors.adapters.intake import validated
 from tailfactors.adapters.options import IcaOptions, SpaceOptions
 from tailfactors.data.frames import ByAsset, Table, as_frame
 from tailfactors.portfolio.closed_form import CLOSED_FORMS, fat_tailed
-from tailfactors.portfolio.constraints import Constraint, TradingCosts, Turnover
+from tailfactors.portfolio.constraints import Constraint
 from tailfactors.portfolio.expectations import period_rate
 from tailfactors.portfolio.mandate import Mandate
 from tailfactors.portfolio.objectives import Objective
@@ -93,6 +93,7 @@ class FactorOptimization(IcaOptions, BaseOptimization):  # type: ignore[misc]
         objective_params: further arguments of the closed form or of `optimize`, such as
             `volatility`, `tail_aversion` or `expected_returns`.
         risk_free: the annual rate.
+        method: by default "ica", or "pca" for least risk, where both give the same weights.
         portfolio_params, fallback, previous_weights, raise_on_failure: as in skfolio.
     """
 
@@ -101,7 +102,7 @@ class FactorOptimization(IcaOptions, BaseOptimization):  # type: ignore[misc]
     _: KW_ONLY
     objective_params: Mapping[str, Any] | None = None
     risk_free: float = 0.0
-    method: Literal["ica", "pca"] = "ica"
+    method: Literal["ica", "pca"] | None = None
     portfolio_params: dict[str, Any] | None = None
     fallback: Any = None
     previous_weights: ByAsset | None = None
@@ -109,7 +110,8 @@ class FactorOptimization(IcaOptions, BaseOptimization):  # type: ignore[misc]
 
     def fit(self, X: Table, y: object = None) -> Self:
         returns, mandate = validated(self, X), self._mandate()
-        self.model_ = model = self._fit_model(returns)
+        method = self.method or ("pca" if mandate and not mandate.needs_rotation else "ica")
+        self.model_ = model = self._fit_model(returns, method=method)
         if mandate is None:
             closed_form = CLOSED_FORMS[str(self.objective)]
             weights = closed_form(model, **self._arguments(closed_form))
@@ -130,9 +132,7 @@ class FactorOptimization(IcaOptions, BaseOptimization):  # type: ignore[misc]
     @property
     def needs_previous_weights(self) -> bool:
         mandate = self._mandate()
-        constraints = () if mandate is None else mandate.constraints
-        counts_trades = any(isinstance(each, Turnover | TradingCosts) for each in constraints)
-        return counts_trades or super().needs_previous_weights
+        return bool(mandate and mandate.counts_trades) or super().needs_previous_weights
 
     def _mandate(self) -> Mandate | None:
         """None for a closed form."""

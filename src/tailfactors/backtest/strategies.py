@@ -13,9 +13,9 @@ from tailfactors.backtest.refits import Refits
 from tailfactors.data.frames import ByAsset
 from tailfactors.errors import OptionError, require_choice
 from tailfactors.portfolio.closed_form import CLOSED_FORMS
-from tailfactors.portfolio.constraints import Constraint, FactorLimits, TradingCosts, Turnover
+from tailfactors.portfolio.constraints import Constraint
 from tailfactors.portfolio.mandate import Mandate
-from tailfactors.portfolio.objectives import MinRisk, MinVariance
+from tailfactors.portfolio.objectives import MinVariance
 from tailfactors.portfolio.sizing import Sizing, annual_volatility, scale_to
 
 BASELINES = ("equal-weight", "ledoit-wolf", "gerber")
@@ -95,17 +95,10 @@ def _predicting(weights: pd.Series, volatility: float) -> pd.Series:
     return weights
 
 
-def _trades_matter(constraints: Iterable[Constraint]) -> bool:
-    return any(isinstance(each, Turnover | TradingCosts) for each in constraints)
-
-
 def _optimised(
     name: str, mandate: Mandate, track: bool, risk_free: float, fit_options: dict[str, Any]
 ) -> Strategy:
-    if isinstance(mandate.objective, MinRisk) and not any(
-        isinstance(each, FactorLimits) for each in mandate.constraints
-    ):
-        # Risk does not depend on the rotation, so there is nothing to find or to track.
+    if not mandate.needs_rotation:
         fit_options, track = {"method": "pca"} | fit_options, False
 
     def start(refits: Refits) -> Callable[..., pd.Series]:
@@ -118,7 +111,7 @@ def _optimised(
 
         return decide
 
-    return Strategy(name, start, _trades_matter(mandate.constraints), has_memory=track)
+    return Strategy(name, start, mandate.counts_trades, has_memory=track)
 
 
 def _baseline(name: str, constraints: tuple[Constraint, ...]) -> Strategy:
@@ -129,7 +122,7 @@ def _baseline(name: str, constraints: tuple[Constraint, ...]) -> Strategy:
             return pd.Series(1 / past.shape[1], past.columns)
         return _predicting(*least_variance(name, past, mandate, holdings, refits.screening(past)))
 
-    return Strategy(name, lambda refits: partial(decide, refits), _trades_matter(constraints))
+    return Strategy(name, lambda refits: partial(decide, refits), mandate.counts_trades)
 
 
 def as_strategy(given: Any, risk_free: float) -> Strategy:

@@ -12,10 +12,10 @@ from tailfactors.data.frames import ByAsset, Table
 from tailfactors.data.side_tables import FilePath
 from tailfactors.errors import DataError, OptionError
 from tailfactors.factors.model import FactorModel
-from tailfactors.portfolio.constraints import Constraint, TradingCosts, Turnover
+from tailfactors.portfolio.constraints import Constraint, FactorLimits, TradingCosts, Turnover
 from tailfactors.portfolio.mandate_keys import MandateReader
 from tailfactors.portfolio.market import Market
-from tailfactors.portfolio.objectives import Objective
+from tailfactors.portfolio.objectives import MinRisk, Objective
 from tailfactors.portfolio.optimize import best_weights
 from tailfactors.portfolio.problem import as_constraints
 
@@ -29,6 +29,17 @@ class Mandate:
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "constraints", as_constraints(self.constraints))
+
+    @property
+    def counts_trades(self) -> bool:
+        """Whether the best portfolio depends on what is held."""
+        return any(isinstance(each, Turnover | TradingCosts) for each in self.constraints)
+
+    @property
+    def needs_rotation(self) -> bool:
+        """Risk alone is the same for principal and independent factors, so it needs no ICA."""
+        limits_factors = any(isinstance(each, FactorLimits) for each in self.constraints)
+        return limits_factors or not isinstance(self.objective, MinRisk)
 
     @classmethod
     def from_mapping(cls, settings: Mapping[str, Any], folder: FilePath = ".") -> "Mandate":
