@@ -3,6 +3,8 @@
 import numpy as np
 import pandas as pd
 
+from tailfactors.data.arrays import Stamps
+
 TRADING_DAYS = 252
 _DAYS_PER_YEAR = 365.25
 # Typical spacing in days, and the conventional count, for weekly to yearly data.
@@ -11,9 +13,15 @@ _COARSE = ((7, 52), (14, 26), (30.4, 12), (91.3, 4), (182.6, 2), (365.25, 1))
 
 def periods_per_year(index: pd.Index) -> float:
     """Periods per year from the dates; rows without dates count as trading days."""
-    if not isinstance(index, pd.DatetimeIndex) or len(index) < 2:
+    if not isinstance(index, pd.DatetimeIndex):
         return float(TRADING_DAYS)
-    stamps = (index.tz_localize(None) if index.tz else index).to_numpy()
+    return yearly_rate((index.tz_localize(None) if index.tz else index).to_numpy())
+
+
+def yearly_rate(stamps: Stamps) -> float:
+    """As `periods_per_year`, for an ascending array."""
+    if len(stamps) < 2:
+        return float(TRADING_DAYS)
     gaps = np.diff(stamps) / np.timedelta64(1, "D")
     spacing = float(np.sort(gaps)[len(gaps) // 2])
     if spacing > 4:
@@ -34,6 +42,8 @@ def periods_per_year(index: pd.Index) -> float:
 
 def period_label(period: object) -> str:
     """A row label as a person would write it: a date, with its time only if it has one."""
-    if isinstance(period, pd.Timestamp):
-        return f"{period:%Y-%m-%d}" if period == period.normalize() else f"{period:%Y-%m-%d %H:%M}"
-    return f"row {period}"
+    if not isinstance(period, pd.Timestamp):
+        return f"row {period}"
+    if period.second or period.microsecond:
+        return period.tz_localize(None).isoformat(" ")
+    return f"{period:%Y-%m-%d %H:%M}" if period.hour or period.minute else f"{period.date()}"

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from tailfactors.data import vocabulary
 from tailfactors.data.grids import quoted
 from tailfactors.data.numbers import is_text
-from tailfactors.data.table import Table, matching
+from tailfactors.data.table import Table, choices, matching
 from tailfactors.data.vocabulary import first_named, word
 from tailfactors.errors import DataError, OptionError, listing
 
@@ -91,15 +91,14 @@ def _by_field(
     ranked = sorted(
         (vocabulary.VALUE.index(word(name)), slot)
         for slot, name in enumerate(fields)
-        if word(name) in vocabulary.VALUE and table.columns[among[slot]].null_count < table.n_rows
+        if word(name) in vocabulary.VALUE and table.cells[among[slot]].null_count < table.n_rows
     )
     if column is None and not ranked:
         raise unknown_field(table, fields)
     slots = matching(fields, column or fields[ranked[0][1]])
     if not slots:
-        choices = listing([quoted(name) for name in dict.fromkeys(fields)], 20)
         raise OptionError(
-            f"{table.place} has no column {quoted(column)}: choose --column from {choices}"
+            f"{table.place} has no column {quoted(column)}: choose --column from {choices(fields)}"
         )
     field = fields[slots[0]]
     # With one column, any row would do: rule out notes above, and units below, a full header.
@@ -145,7 +144,7 @@ def long_column(table: Table, among: list[int], column: str | None) -> int:
         position
         for position in among
         if word(table.names[position]) not in (*vocabulary.NOT_VALUE, *vocabulary.ASSET)
-        and not is_text(table.columns[position])
+        and not is_text(table.cells[position])
     ]
     if len(left) != 1:
         raise unknown_field(table, names)
@@ -153,10 +152,9 @@ def long_column(table: Table, among: list[int], column: str | None) -> int:
 
 
 def unknown_field(table: Table, names: list[str], aside: str = "") -> DataError:
-    choices = listing([quoted(name) for name in dict.fromkeys(names) if name], 20) or "(none)"
     return DataError(
         f"{table.place}: cannot tell which column holds the prices or returns: choose one of "
-        f"{choices} with --column{aside}"
+        f"{choices(names)} with --column{aside}"
     )
 
 
@@ -171,7 +169,7 @@ def _spread(row: list[str], among: list[int]) -> list[str]:
 def _are_fields(names: list[str]) -> bool:
     """LOW, NAV and OPEN are tickers too, so a few of those prove nothing."""
     known = [name for name in names if word(name) in vocabulary.FIELD]
-    if not any(word(name) in (*vocabulary.VALUE, *vocabulary.VOLUME) for name in known):
+    if not any(word(name) in vocabulary.VALUE + vocabulary.VOLUME for name in known):
         return False
     is_plain = any(len(name) > 4 or not name.isupper() for name in known)
     return len(known) == len(names) or (is_plain and 5 * len(known) >= len(set(names)))

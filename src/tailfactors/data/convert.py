@@ -1,202 +1,176 @@
-"""From prices or returns, in one table or many, to one panel of returns."""
+"""From prices or returns, in one table or many, to one panel of returns.
 
-import re
-from dataclasses import dataclass
-from datetime import date, datetime
+The reader owns the arrays that come here, so values are set aside in place.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from tailfactors.data.calendar import period_label, periods_per_year
-from tailfactors.data.limits import require_shape
-from tailfactors.data.options import Kind, Values
+from tailfactors.data.arrays import Floats, Mask, Positions
+from tailfactors.data.history import History
+from tailfactors.data.join import Piece, overlay, require_one_frequency
+from tailfactors.data.options import Kind
 from tailfactors.data.runs import runs
-from tailfactors.errors import DataError, OptionError, counted, listing
+from tailfactors.data.span import Span
+from tailfactors.data.threads import column_blocks, in_threads
+from tailfactors.errors import OptionError, counted, listing
 
-Span = tuple[pd.Timestamp | None, pd.Timestamp | None]
-
-
-@dataclass(frozen=True)
-class Piece:
-    frame: pd.DataFrame
-    place: str
-    values: Values
-
-
-def date_span(start: str | date | None, end: str | date | None) -> Span:
-    """The first and last moments meant. A day, month or year is taken whole."""
-    first, last = _bound("start", start), _bound("end", end)
-    if first is not None and last is not None and first > last:
-        raise OptionError(f"start ({start}) is after end ({end}): swap them")
-    return first, last
-
-
-def _bound(name: str, value: str | date | None) -> pd.Timestamp | None:
-    if value is None:
-        return None
-    text = period_label(pd.Timestamp(value)) if isinstance(value, datetime) else str(value).strip()
-    try:
-        if not re.fullmatch(r"\d{4}(-\d\d?){0,2}([ T][\d:]+)?|\d{8}", text):
-            raise ValueError(text)
-        period = pd.Period(text)
-        return period.start_time if name == "start" else period.end_time
-    except ValueError:
-        raise OptionError(
-            f"{name} must be a date such as 2020-01-31, 2020-01 or 2020, not {value!r}"
-        ) from None
+# Dates this far apart, and five times the usual spacing, are more than a holiday.
+_LONG_BREAK = np.timedelta64(14, "D")
 
 
 def to_returns(
     pieces: list[Piece], kind: Kind, span: Span, notices: list[str]
-) -> tuple[pd.DataFrame, pd.Series]:
+) -> tuple[History, list[pd.Series]]:
     """The returns, and the prices of zero or less that were set aside, by date and asset."""
-    _require_one_frequency(pieces)
-    if len(pieces) > 1 and all(piece.values == "prices" for piece in pieces):
-        # Files that overlap may each be adjusted to another level, so their returns are joined.
-        prices, overlaps = _overlay(pieces, must_agree=False)
-        pieces = pieces if overlaps else [Piece(prices, "the files", "prices")]
-    converted, set_aside = [], []
-    for piece in pieces:
-        frame = _without_infinities(piece.frame.loc[: span[1]], notices)
+    require_one_frequency(pieces)
+    set_aside: list[pd.Series] = []
+
+    def converted(piece: Piece, notices: list[str], set_aside: list[pd.Series]) -> Piece:
+        history = piece.history.rows(slice(span.stop_row(piece.history.dates)))
         if piece.values == "prices":
-            if kind != "difference":
-                frame, bad = _positive(frame, span, notices)
-                set_aside.append(bad)
-            frame = _without_infinities(_changes(frame, kind, span, notices), notices)
+            history = _from_prices(history, kind, span, notices, set_aside)
         else:
-            frame = _restated(frame.loc[span[0] :], piece, kind, notices)
-        converted.append(Piece(frame, piece.place, "returns"))
-    returns = _overlay(converted, must_agree=True)[0] if len(pieces) > 1 else converted[0].frame
-    return returns, pd.concat([_cells(returns.iloc[:0], np.empty((0, 0), bool)), *set_aside])
+            history = history.rows(slice(span.first_row(history.dates), None))
+            history = _restated(history, piece, kind, notices)
+        return Piece(history, piece.place, "returns")
+
+    prices = [piece for piece in pieces if piece.values == "prices"]
+    others = [piece for piece in pieces if piece.values != "prices"]
+    joins = []
+    if len(prices) > 1:
+        history, overlaps = overlay(prices, must_agree=False)
+        whole = Piece(history, "the files of prices", "prices")
+        if overlaps:
+            # Each may be adjusted to another level, so the whole gives only what none of them has.
+            joins = [converted(whole, [], [])]
+            _blank_spanned(joins[0].history, prices)
+        else:
+            prices = [whole]
+    parts = [converted(piece, notices, set_aside) for piece in prices + others]
+    returns = overlay(parts + joins, must_agree=True)[0]
+    if prices and others:
+        positions = {asset: position for position, asset in enumerate(returns.assets)}
+        in_order = dict.fromkeys(positions[asset] for p in pieces for asset in p.history.assets)
+        returns = returns.columns(np.array(list(in_order)))
+    return returns, set_aside
 
 
-def by_day(frame: pd.DataFrame) -> pd.DataFrame:
-    """Drop the time of day if it only says when each market closed."""
-    days = frame.index.normalize()
-    if days.equals(frame.index):
-        return frame
-    if days.is_unique:
-        return frame.set_axis(days)
-    groups = frame.groupby(days)
-    return groups.first() if groups.count().to_numpy().max() <= 1 else frame
+def _blank_spanned(returns: History, prices: list[Piece]) -> None:
+    """Leave only the returns that lead from the last price in one file to the first in another."""
+    positions = {asset: position for position, asset in enumerate(returns.assets)}
+    for own in (piece.history for piece in prices):
+        is_quoted = own.values == own.values
+        firsts, lasts = own.dates[is_quoted.argmax(axis=0)], own.dates[~is_quoted[::-1].argmax(0)]
+        starts, stops = (returns.dates.searchsorted(ends, "right") for ends in (firsts, lasts))
+        for column in np.flatnonzero(is_quoted.any(axis=0)):
+            returns.values[starts[column] : stops[column], positions[own.assets[column]]] = np.nan
 
 
-def _require_one_frequency(pieces: list[Piece]) -> None:
-    rates = {p.place: periods_per_year(p.frame.index) for p in pieces if len(p.frame) >= 20}
-    # An illiquid stock's file has few rows too, but not at a calendar's regular spacing.
-    coarse = [place for place, rate in rates.items() if rate in (52, 12, 4, 1)]
-    if coarse and max(rates.values()) > 3 * rates[coarse[0]]:
-        fine = max(rates, key=lambda place: rates[place])
-        raise DataError(
-            f"{coarse[0]} has {rates[coarse[0]]:.0f} periods a year and {fine} has "
-            f"{rates[fine]:.0f}: export them at one frequency"
+def _from_prices(
+    prices: History, kind: Kind, span: Span, notices: list[str], set_aside: list[pd.Series]
+) -> History:
+    _without_infinities(prices, notices)
+    if kind != "difference":
+        # The price before the range sets its first return, so it counts too.
+        first = max(span.first_row(prices.dates) - 1, 0)
+        _take_out(prices.rows(slice(first)), lambda values: values <= 0, "", "", [])
+        in_range = prices.rows(slice(first, None))
+        set_aside += _take_out(
+            in_range, lambda values: values <= 0, "price", "of zero or less", notices
         )
-
-
-def _overlay(pieces: list[Piece], must_agree: bool) -> tuple[pd.DataFrame, bool]:
-    """All the pieces on the union of their dates, and whether any cell was given twice."""
-    dates = np.unique(np.concatenate([piece.frame.index.to_numpy() for piece in pieces]))
-    names = dict.fromkeys(asset for piece in pieces for asset in piece.frame.columns)
-    assets = {asset: position for position, asset in enumerate(names)}
-    require_shape("the input", len(dates), len(assets), sum(piece.frame.size for piece in pieces))
-    panel = np.full((len(dates), len(assets)), np.nan, order="F")
-    overlaps = False
-    for piece in pieces:
-        frame = piece.frame
-        rows = np.searchsorted(dates, frame.index.to_numpy())
-        cells = np.ix_(rows, np.array([assets[asset] for asset in frame.columns], np.intp))
-        old, new = panel[cells], frame.to_numpy()
-        overlaps |= bool(np.any((old == old) & (new == new)))
-        # Prices rounded to cents, from different adjustments, leave returns this far apart.
-        if must_agree and (clashes := np.abs(old - new) > 1e-3).any():
-            row, column = np.argwhere(clashes)[0]
-            raise DataError(
-                f"{piece.place} and an earlier file disagree about {frame.columns[column]} on "
-                f"{period_label(frame.index[row])}: remove one, or rename the asset"
-            )
-        panel[cells] = np.where(old == old, old, new)
-    index = pd.DatetimeIndex(dates, name="date")
-    return pd.DataFrame(panel, index, pd.Index(list(assets), dtype="str"), copy=False), overlaps
-
-
-def _cells(frame: pd.DataFrame, mask: np.ndarray) -> pd.Series:
-    columns, rows = np.divmod(np.flatnonzero(mask.T), max(len(mask), 1))
-    index = pd.MultiIndex.from_arrays([frame.index[rows], frame.columns[columns]])
-    return pd.Series(frame.to_numpy()[rows, columns], index.set_names(["date", "asset"]))
-
-
-def _report(
-    frame: pd.DataFrame, mask: np.ndarray, noun: str, what: str, notices: list[str]
-) -> None:
-    if mask.any():
-        columns = np.flatnonzero(mask.any(axis=0))
-        first = period_label(frame.index[mask[:, columns[0]].argmax()])
-        assets = [f"{frame.columns[columns[0]]} (first on {first})", *frame.columns[columns[1:]]]
-        notices.append(f"set aside {counted(mask.sum(), noun)} {what}: {listing(assets)}")
-
-
-def _without_infinities(frame: pd.DataFrame, notices: list[str]) -> pd.DataFrame:
-    is_infinite = np.isinf(frame.to_numpy())
-    _report(frame, is_infinite, "value", "of infinity", notices)
-    return _blanked(frame, is_infinite)
-
-
-def _positive(
-    prices: pd.DataFrame, span: Span, notices: list[str]
-) -> tuple[pd.DataFrame, pd.Series]:
-    is_bad = prices.to_numpy() <= 0
-    if not is_bad.any():
-        return prices, _cells(prices.iloc[:0], is_bad[:0])
-    # The price before the range sets its first return, so it counts too.
-    first = max(len(prices) - len(prices.loc[span[0] :]) - 1, 0)
-    _report(prices.iloc[first:], is_bad[first:], "price", "of zero or less", notices)
-    return _blanked(prices, is_bad), _cells(prices.iloc[first:], is_bad[first:])
-
-
-@np.errstate(all="ignore")
-def _changes(prices: pd.DataFrame, kind: Kind, span: Span, notices: list[str]) -> pd.DataFrame:
-    """Each price against the asset's last one, however long ago that was."""
-    is_missing = np.isnan(prices.to_numpy())
-    if (is_empty := is_missing.all(axis=1)).any():
-        if dropped := [period_label(day) for day in prices[is_empty].loc[span[0] :].index]:
+    if len(empty := prices.empty_rows()):
+        if dropped := [
+            prices.date_label(row) for row in empty[empty >= span.first_row(prices.dates)]
+        ]:
             notices.append(f"left out {counted(len(dropped), 'empty date')}: {listing(dropped, 3)}")
-        prices, is_missing = prices[~is_empty], is_missing[~is_empty]
-    first = max(len(prices) - len(prices.loc[span[0] :]), 1)
-    levels, compare = prices.to_numpy(), np.subtract if kind == "difference" else np.divide
-    changes = compare(levels[first:], levels[first - 1 : -1])
-    columns, starts, stops = runs(is_missing)
-    is_gap = (starts > 0) & (stops >= first) & (stops < len(levels))
-    columns, starts, stops = columns[is_gap], starts[is_gap], stops[is_gap]
-    changes[stops - first, columns] = compare(levels[stops, columns], levels[starts - 1, columns])
-    if kind == "simple":
-        changes -= 1
-    elif kind == "log":
-        np.log(changes, out=changes)
-    if len(columns):
+        prices = prices.without_rows(empty)
+    first = max(span.first_row(prices.dates), 1)
+    notices += _long_breaks(prices.rows(slice(first - 1, None)))
+    return _without_infinities(_changes(prices, kind, first, notices), notices)
+
+
+def _long_breaks(prices: History) -> list[str]:
+    steps = np.diff(prices.dates)
+    if not len(rows := np.flatnonzero(steps > _LONG_BREAK)):
+        return []
+    if not len(rows := rows[steps[rows] > 5 * np.sort(steps)[(len(steps) - 1) // 2]]):
+        return []
+    breaks = [f"{prices.date_label(row)} to {prices.date_label(row + 1)}" for row in rows]
+    return [f"one return spans a long break in the dates: {listing(breaks, 3)}"]
+
+
+def _changes(prices: History, kind: Kind, first: int, notices: list[str]) -> History:
+    """From row `first` on, each price against the asset's last one, however long ago that was."""
+    changes = np.empty_like(prices.values[first:], order="F")
+    compare = np.subtract if kind == "difference" else np.divide
+
+    @np.errstate(all="ignore")
+    def fill(block: slice) -> Positions:
+        levels, out = prices.values[:, block], changes[:, block]
+        compare(levels[first:], levels[first - 1 : -1], out=out)
+        columns, starts, stops = runs(np.isnan(levels))
+        is_gap = (starts > 0) & (stops >= first) & (stops < len(levels))
+        columns, starts, stops = columns[is_gap], starts[is_gap], stops[is_gap]
+        out[stops - first, columns] = compare(levels[stops, columns], levels[starts - 1, columns])
+        if kind == "simple":
+            out -= 1
+        elif kind == "log":
+            np.log(out, out=out)
+        return columns + block.start
+
+    gaps = np.concatenate(in_threads(fill, column_blocks(*prices.values.shape)))
+    if len(gaps):
         notices.append(
-            f"the return after a missing price spans the gap ({counted(len(columns), 'time')}): "
-            f"{listing(prices.columns[np.unique(columns)], 5)}"
+            f"the return after a missing price spans the gap ({counted(len(gaps), 'time')}): "
+            f"{listing(prices.names(np.unique(gaps)), 5)}"
         )
-    return pd.DataFrame(changes, prices.index[first:], prices.columns, copy=False)
-
-
-def _blanked(frame: pd.DataFrame, mask: np.ndarray) -> pd.DataFrame:
-    """As `frame.mask`, but each asset's values stay together in memory."""
-    if not mask.any():
-        return frame
-    values = np.where(mask, np.nan, frame.to_numpy())
-    return pd.DataFrame(values, frame.index, frame.columns, copy=False)
+    return History(changes, prices.dates[first:], prices.assets)
 
 
 @np.errstate(all="ignore")
-def _restated(frame: pd.DataFrame, piece: Piece, kind: Kind, notices: list[str]) -> pd.DataFrame:
+def _restated(returns: History, piece: Piece, kind: Kind, notices: list[str]) -> History:
     if kind == "difference":
         raise OptionError(f"{piece.place} holds returns, and price differences need prices")
+    values = _without_infinities(returns, notices).values
     if piece.values == "log":
-        return frame if kind == "log" else _without_infinities(np.expm1(frame), notices)
-    frame = frame / 100 if piece.values == "percent" else frame
-    if kind == "simple":
-        return frame
-    is_total_loss = frame.to_numpy() <= -1
-    _report(frame, is_total_loss, "return", "of -100% or less, with no logarithm", notices)
-    return np.log1p(_blanked(frame, is_total_loss))
+        if kind == "log":
+            return returns
+        return _without_infinities(replace(returns, values=np.expm1(values)), notices)
+    if piece.values == "percent":
+        values /= 100
+    if kind == "log":
+        what = "of -100% or less, with no logarithm"
+        _take_out(returns, lambda values: values <= -1, "return", what, notices)
+        np.log1p(values, out=values)
+    return returns
+
+
+def _without_infinities(history: History, notices: list[str]) -> History:
+    _take_out(history, np.isinf, "value", "of infinity", notices)
+    return history
+
+
+def _take_out(
+    history: History, is_bad: Callable[[Floats], Mask], noun: str, what: str, notices: list[str]
+) -> list[pd.Series]:
+    """Blank the bad cells and say so. If there are any, the list has them by date and asset."""
+    values = history.values
+    blocks = column_blocks(*values.shape)
+    is_spoilt = in_threads(lambda block: is_bad(values[:, block]).any(axis=0), blocks)
+    if not len(spoilt := np.flatnonzero(np.concatenate(is_spoilt))):
+        return []
+    slots, rows = np.nonzero(is_bad(values.T[spoilt]))
+    columns = spoilt[slots]
+    index = pd.MultiIndex.from_arrays(
+        [history.dates[rows], history.names(columns)], names=["date", "asset"]
+    )
+    taken = pd.Series(values[rows, columns], index)
+    values[rows, columns] = np.nan
+    assets = history.names(spoilt)
+    assets[0] += f" (first on {history.date_label(rows[0])})"
+    notices.append(f"set aside {counted(len(rows), noun)} {what}: {listing(assets)}")
+    return [taken]

@@ -1,222 +1,146 @@
-"""From cells to dates. The order of day and month is decided once for a whole column."""
+"""From a column of cells to dates. The order of day and month is decided once for them all."""
 
-import calendar
 import re
+import struct
 from collections.abc import Callable, Sequence
-from datetime import date, datetime, timedelta
+from datetime import date, timedelta
 from functools import lru_cache
-from typing import NamedTuple
+from itertools import pairwise
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
+from tailfactors.data.arrays import STAMP, Mask, Stamps
+from tailfactors.data.date_spellings import ORDERS, day_in_order, looks_like_date, spelled_date
 from tailfactors.data.grids import label, quoted
 from tailfactors.data.options import DateOrder
-from tailfactors.data.vocabulary import word
+from tailfactors.data.threads import in_threads
 from tailfactors.errors import DataError
 
-Stamps = NDArray[np.datetime64]
-STAMP = "datetime64[us]"
-
-_ZONE = r"(?:Z|[-+]\d\d:\d\d)"
-_ISO = rf"^[12]\d{{3}}-\d\d-\d\d(?:[ T]\d\d:\d\d(?::\d\d(?:\.\d{{1,6}})?)?{_ZONE}?)?$"
-_CLOCK = re.compile(
-    r"(?:[ ,]+|T)(\d\d?):(\d\d)(?::(\d\d(?:\.\d+)?))? ?([AP]M)?"
-    r" ?(?:(Z|UTC|GMT)?(?:([-+])(\d\d):?(\d\d)?)?|[A-Z]{3,4})(?: [A-Z][\w/]+)?$",
-    re.IGNORECASE,
+_ISO = r"^[12]\d{3}-\d\d-\d\d(?:[ T]\d\d:\d\d(?::\d\d(?:\.\d{1,6})?)?(Z|[-+]\d\d:\d\d)?)?$"
+_MONTH_AND_NUMBER = re.compile(r"([^\W\d]+)\W*[0-3]\d|[0-3]\d\W*([^\W\d]+)")
+_FIRST_YEAR, _LAST_YEAR = np.datetime64("1000"), np.datetime64("3000")
+_NAT = np.iinfo(np.int64).min
+_MICROSECOND = timedelta(microseconds=1)
+# What a text may mean: its day in each order, its time, and its zone's offset.
+_MEANINGS = np.dtype(
+    [(order, "M8[D]") for order in ORDERS] + [("clock", "m8[us]"), ("offset", "m8[us]")]
 )
-_WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? ", re.IGNORECASE)
-_MONTH_NAMES = (
-    "january januar janvier janv enero ene gennaio gen",
-    "february februar février févr febrero febbraio fev",
-    "march märz mrz mars marzo mrt",
-    "april avril abril aprile",
-    "may mai mayo maggio mei",
-    "june juni juin junio giugno",
-    "july juli juillet juil julio luglio",
-    "august août agosto",
-    "september sept septembre septiembre settembre",
-    "october oktober octobre octubre ottobre out",
-    "november novembre noviembre",
-    "december dezember décembre diciembre dicembre",
-)
-_MONTHS = {
-    spelling: number
-    for number, names in enumerate(_MONTH_NAMES, 1)
-    for name in map(word, names.split())
-    for spelling in (name, name[:3])
-    if spelling != "jui"
-}
-_ORDERS = {"dmy": (2, 1, 0), "mdy": (2, 0, 1), "ymd": (0, 1, 2)}
-_END = 99
-_EXCEL_EPOCH = datetime(1899, 12, 30)
 
 
-class _Spelled(NamedTuple):
-    """Three numbers as written, the orders they could be in, and the time of day."""
+def standard_dates(column: pa.ChunkedArray) -> Stamps | None:
+    """Each cell's date at Arrow's speed, if all are typed as dates or written in ISO 8601."""
+    if column.null_count or not len(column):
+        return None
+    try:
+        if pa.types.is_timestamp(column.type) and column.type.tz:
+            return _without_zone(_stamps(pc.local_timestamp(column)), _stamps(column))
+        if pa.types.is_timestamp(column.type) or pa.types.is_date(column.type):
+            return _stamps(column)
+        if column.type != pa.string() or not (first := re.match(_ISO, column[0].as_py())):
+            return None
+        if first[1]:
+            local = pc.binary_slice(column.cast(pa.binary()), 0, -len(first[1])).cast(pa.string())
+            stamps = _without_zone(_stamps(local), _stamps(column, "UTC"))
+        else:
+            stamps = _stamps(column)
+    except pa.ArrowInvalid:
+        return None
+    return stamps if stamps.min() >= _FIRST_YEAR and stamps.max() < _LAST_YEAR else None
 
-    parts: tuple[int, int, int]
-    orders: tuple[str, ...] = ("ymd",)
-    clock: timedelta = timedelta()
-    offset: timedelta | None = None
+
+def _stamps(column: pa.ChunkedArray, zone: str | None = None) -> Stamps:
+    kind = pa.timestamp("us", zone)
+    chunks = in_threads(lambda chunk: chunk.cast(kind, safe=False).to_numpy(), column.chunks)
+    return np.concatenate(chunks)
 
 
-@lru_cache(maxsize=2**16)
-def looks_like_date(cell: str, bare_numbers: int = 0) -> bool:
-    """`bare_numbers` is 1 to allow 2020 and 202001, and 2 for Excel's and Unix's counts too."""
-    if re.fullmatch(r"\d+(\.\d+)?", cell) and not re.fullmatch(r"[12]\d{7}(\.0)?", cell):
-        is_period = bool(re.fullmatch(r"(1[89]|20)\d\d(\d\d)?", cell))
-        if bare_numbers < (1 if is_period else 2):
-            return False
-    return _spelled(cell) is not None
-
-
-def date_cells(column: pa.ChunkedArray, bare_numbers: int) -> NDArray[np.bool_]:
+def date_cells(column: pa.ChunkedArray, bare_numbers: int) -> Mask:
     """Which cells of a text column look like dates."""
     coded = column.dictionary_encode(null_encoding="encode").combine_chunks()
     found = np.array(pc.match_substring_regex(coded.dictionary, _ISO).fill_null(False))
     others = coded.dictionary.filter(~found).to_pylist()
-    found[~found] = [looks_like_date(label(cell), bare_numbers) for cell in others]
+    found[~found] = [_is_date_cell(cell, bare_numbers) for cell in others]
     return found[coded.indices.to_numpy()]
+
+
+@lru_cache(maxsize=2**16)
+def _is_date_cell(cell: str | None, bare_numbers: int) -> bool:
+    return looks_like_date(label(cell), bare_numbers)
 
 
 def parse_dates(
     texts: Sequence[str], order: DateOrder | None, where: Callable[[int], str], notices: list[str]
 ) -> Stamps:
     """Distinct texts as dates. Daily data keeps its local date; zoned intraday data is in UTC."""
-    cells = pa.array(texts, pa.string())
-    if pc.all(pc.match_substring_regex(cells, _ISO)).as_py():
-        try:
-            return _iso_dates(cells)
-        except pa.ArrowInvalid:
-            pass  # The slower path names the cell.
-    spelled = []
-    for position, text in enumerate(texts):
-        if (one := _spelled(text)) is None:
-            raise DataError(
-                f"{where(position)}: {quoted(text)} is not a date: write it as 2020-01-31"
-            )
-        spelled.append(one)
-    days = _days(spelled, texts, order, where, notices)
-    local = days + np.array([one.clock for one in spelled], "timedelta64[us]")
-    if all(one.offset is None for one in spelled):
+    if (stamps := standard_dates(pa.chunked_array([texts], pa.string()))) is not None:
+        return stamps
+    records = list(map(_meanings, texts))
+    if b"" in records:
+        position = records.index(b"")
+        raise DataError(
+            f"{where(position)}: {quoted(texts[position])} is not a date: write it as 2020-01-31"
+        )
+    _require_years(texts, where)
+    meanings = np.frombuffer(b"".join(records), _MEANINGS)
+    local = _days(meanings, texts, order, where, notices) + meanings["clock"]
+    is_local = np.isnat(meanings["offset"])
+    if is_local.all():
         return local
-    offsets = np.array([one.offset or timedelta() for one in spelled], "timedelta64[us]")
-    return _without_zone(local, local - offsets)
+    return _without_zone(local, np.where(is_local, local, local - meanings["offset"]))
 
 
-def _iso_dates(cells: pa.Array) -> Stamps:
-    if not pc.any(pc.match_substring_regex(cells, _ZONE + "$")).as_py():
-        return cells.cast(pa.timestamp("us")).to_numpy()
-    local = pc.replace_substring_regex(cells, _ZONE + "$", "").cast(pa.timestamp("us"))
-    return _without_zone(local.to_numpy(), cells.cast(pa.timestamp("us", "UTC")).to_numpy())
+@lru_cache(maxsize=2**16)
+def _meanings(text: str) -> bytes:
+    """One record of `_MEANINGS`, or nothing for no date. A folder's files repeat their dates."""
+    if (spelled := spelled_date(text)) is None:
+        return b""
+    days = (day_in_order(spelled, order) for order in ORDERS)
+    return struct.pack(
+        "5q",
+        *(_NAT if day is None else (day - date(1970, 1, 1)).days for day in days),
+        spelled.clock // _MICROSECOND,
+        _NAT if spelled.offset is None else spelled.offset // _MICROSECOND,
+    )
+
+
+def _require_years(texts: Sequence[str], where: Callable[[int], str]) -> None:
+    """Excel shows a day as 15-Mar and a month as Mar-15. Only days share a month with the next."""
+    months = []
+    for text in texts:
+        if not (found := _MONTH_AND_NUMBER.fullmatch(text)):
+            return
+        months.append(found[1] or found[2])
+    if any(month == following for month, following in pairwise(months)):
+        raise DataError(
+            f"{where(0)}: {quoted(texts[0])} could be a day with no year: write the dates in "
+            "full, as 2020-01-31"
+        )
 
 
 def _without_zone(local: Stamps, universal: Stamps) -> Stamps:
     """Local dates where they tell the rows apart, since Tokyo's midnight is yesterday in UTC."""
-    days = local.astype("datetime64[D]")
-    is_daily = (days == local).all() or len(np.unique(days)) == len(np.unique(local))
-    return (days if is_daily else universal).astype(STAMP)
-
-
-@lru_cache(maxsize=2**16)
-def _spelled(text: str) -> _Spelled | None:
-    if len(text) > 60:
-        return None
-    text = " ".join(text.split())
-    clock, offset = timedelta(), None
-    if time := _CLOCK.search(text):
-        hours, minutes, seconds, half, zone, sign, zone_hours, zone_minutes = time.groups()
-        hour = int(hours) % 12 + 12 * (half.upper() == "PM") if half else int(hours)
-        clock = timedelta(hours=hour, minutes=int(minutes), seconds=float(seconds or 0))
-        if zone or sign:
-            offset = timedelta(hours=int(zone_hours or 0), minutes=int(zone_minutes or 0))
-            offset = -offset if sign == "-" else offset
-        text = text[: time.start()]
-    day = _counted(text) if re.fullmatch(r"[0-9]+(\.[0-9]+)?", text) else _written(text)
-    return day and day._replace(clock=day.clock + clock, offset=offset)
-
-
-def _counted(text: str) -> _Spelled | None:
-    """A date that is one number."""
-    number = float(text)
-    if month := re.fullmatch(r"(\d\d)\.([12]\d{3})", text):
-        return _Spelled((int(month[2]), int(month[1]), _END))
-    if compact := re.fullmatch(r"(1[6-9]\d\d|2[01]\d\d)(?:([01]\d)([0-3]\d)?)?(?:\.0)?", text):
-        return _Spelled((int(compact[1]), int(compact[2] or 12), int(compact[3] or _END)))
-    if 10_000 <= number < 80_000:
-        moment = _EXCEL_EPOCH + timedelta(seconds=round(number * 86_400))
-    elif unit := next((u for u in (1, 1e3, 1e6, 1e9) if 3e8 <= number / u < 5e9), None):
-        moment = datetime(1970, 1, 1) + timedelta(seconds=number / unit)
-    else:
-        return None
-    clock = moment - datetime(moment.year, moment.month, moment.day)
-    return _Spelled((moment.year, moment.month, moment.day), clock=clock)
-
-
-def _written(text: str) -> _Spelled | None:
-    """A date in parts. A month, quarter or year alone stands for its last day."""
-    text = re.sub(r"(?<=\d)(?:st|nd|rd|th)\b", "", _WEEKDAY.sub("", text))
-    if found := re.fullmatch(r"(\d{4}) ?[-/.年] ?(\d\d?) ?[-/.月] ?(\d\d?)[.日]?", text):
-        return _Spelled((int(found[1]), int(found[2]), int(found[3])))
-    if found := re.fullmatch(r"(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4}|\d\d)", text):
-        orders = ("dmy", "mdy") if len(found[4]) == 4 else ("dmy", "mdy", "ymd")
-        return _Spelled((int(found[1]), int(found[3]), int(found[4])), orders)
-    if found := re.fullmatch(r"(?P<y>\d{4})[-/M年](?P<m>\d\d?)月?", text) or re.fullmatch(
-        r"(?P<m>\d\d?)[-/](?P<y>\d{4})", text
-    ):
-        return _Spelled((int(found["y"]), int(found["m"]), _END))
-    if found := re.fullmatch(r"(?P<y>\d{4})[- ]?Q(?P<q>[1-4])", text) or re.fullmatch(
-        r"Q(?P<q>[1-4])[- ]?(?P<y>\d{4})", text
-    ):
-        return _Spelled((int(found["y"]), 3 * int(found["q"]), _END))
-    # pandas writes a week as its first and last day.
-    if found := re.fullmatch(r"\d{4}-\d\d-\d\d/(\d{4}-\d\d-\d\d)", text):
-        return _written(found[1])
-    names, numbers = re.findall(r"[^\W\d_]+", text), re.findall(r"[0-9]+", text)
-    month = _MONTHS.get(word(names[0])) if len(names) == 1 else None
-    if month is None or len(numbers) not in (1, 2):
-        return None
-    year, *day = numbers if len(numbers[0]) == 4 else numbers[::-1]
-    if len(year) not in (2, 4) or len("".join(day)) > 2:
-        return None
-    return _Spelled((int(year), month, int(day[0]) if day else _END))
-
-
-def _day(spelled: _Spelled, order: str) -> date | None:
-    if order not in spelled.orders:
-        if len(spelled.orders) > 1:
-            return None
-        order = spelled.orders[0]
-    year, month, day = (spelled.parts[position] for position in _ORDERS[order])
-    if year < 100:
-        year += 2000 if 2000 + year <= date.today().year + 1 else 1900
-    try:
-        is_month = day == _END and len(spelled.orders) == 1
-        return date(year, month, calendar.monthrange(year, month)[1] if is_month else day)
-    except ValueError:
-        return None
+    days = local.astype("datetime64[D]").astype(STAMP)
+    is_daily = (days == local).all() or len(pd.unique(days)) == len(pd.unique(local))
+    return days if is_daily else universal
 
 
 def _days(
-    spelled: list[_Spelled],
+    meanings: np.ndarray,
     texts: Sequence[str],
     order: DateOrder | None,
     where: Callable[[int], str],
     notices: list[str],
 ) -> Stamps:
-    unclear = [position for position, one in enumerate(spelled) if len(one.orders) > 1]
-    orders = [order] if order else list(_ORDERS) if unclear else ["ymd"]
-    readings = {
-        name: np.array([_day(one, name) for one in spelled], "datetime64[D]") for name in orders
-    }
+    readings = {name: meanings[name] for name in ([order] if order else ORDERS)}
     valid = {name: days for name, days in readings.items() if not np.isnat(days).any()}
     if not valid:
         name = min(readings, key=lambda name: np.isnat(readings[name]).sum())
         position = int(np.isnat(readings[name]).argmax())
-        like = f" in {name} order" if position in unclear else ""
+        spelled = spelled_date(texts[position])
+        like = f" in {name} order" if spelled and len(spelled.orders) > 1 else ""
         raise DataError(
             f"{where(position)}: {quoted(texts[position])} is no date{like}: correct it"
         )

@@ -1,14 +1,16 @@
 """Tell from the numbers whether they are prices, returns or percent returns."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
-from numpy.typing import NDArray
 
 from tailfactors.data import vocabulary
-from tailfactors.data.calendar import periods_per_year
+from tailfactors.data.arrays import Floats, Mask, Positions
+from tailfactors.data.calendar import yearly_rate
+from tailfactors.data.history import History
+from tailfactors.data.medians import row_medians
 from tailfactors.data.options import Values
+from tailfactors.data.threads import column_blocks, in_threads
 from tailfactors.data.vocabulary import word
 from tailfactors.errors import DataError, listing
 
@@ -17,79 +19,86 @@ _SAMPLE_ROWS = 250
 _MOST_FRACTION, _LEAST_PERCENT, _MOST_PERCENT = 2.0, 3.5, 400.0
 
 
-@dataclass(frozen=True)
-class _Traits:
+class _Traits(NamedTuple):
     """For each column, from a sample of its values."""
 
-    counts: NDArray[np.intp]
-    typical: NDArray[np.float64]
+    counts: Positions
+    typical: Floats
     # Each value is near the last one, as a price is.
-    is_steady: NDArray[np.bool_]
+    is_steady: Mask
     # The sign keeps changing, as a return's does.
-    is_signed: NDArray[np.bool_]
+    is_signed: Mask
     # The values hover round 1, as one plus a return does.
-    is_gross: NDArray[np.bool_]
+    is_gross: Mask
 
 
-def _median(table: NDArray[np.float64]) -> NDArray[np.float64]:
-    ordered = np.sort(table, axis=0)
-    middle = np.maximum(np.count_nonzero(ordered == ordered, axis=0) - 1, 0) // 2
-    return ordered[middle, np.arange(table.shape[1])]
+def _traits(values: Floats) -> _Traits:
+    blocks = column_blocks(_SAMPLE_ROWS, values.shape[1])
+    parts = in_threads(lambda block: _sample_traits(_sample(values[:, block])), blocks)
+    return _Traits(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 @np.errstate(all="ignore")
-def _traits(values: NDArray[np.float64]) -> _Traits:
-    sample = np.full((_SAMPLE_ROWS, values.shape[1]), np.nan, order="F")[: max(len(values), 2)]
-    for position, column in enumerate(values.T):
-        recent = column[-_SAMPLE_ROWS:]
-        if np.count_nonzero(np.abs(recent) > 0) < _SAMPLE_ROWS / 2:
-            recent = column
-        kept = recent[np.isfinite(recent) & (recent != 0)][-_SAMPLE_ROWS:]
-        sample[: len(kept), position] = kept
-    counts = np.count_nonzero(sample == sample, axis=0)
-    typical = _median(np.abs(sample))
-    ratios = sample[1:] / sample[:-1]
-    flips = np.count_nonzero(ratios < 0, axis=0)
-    step = _median(np.abs(np.log(ratios)))
-    is_steady = (step < 0.25) & (np.count_nonzero(sample < 0, axis=0) < 0.35 * counts)
+def _sample(values: Floats) -> Floats:
+    """A row for each column, of its latest values other than zero, padded with NaN."""
+    sample = np.full((values.shape[1], min(max(len(values), 2), _SAMPLE_ROWS)), np.nan, np.float32)
+    sample[:, : len(values)] = values[-_SAMPLE_ROWS:].T
+    is_kept = np.isfinite(sample) & (sample != 0)
+    counts = np.count_nonzero(is_kept, axis=1)
+    if counts.min() < sample.shape[1]:
+        kept = sample[is_kept]
+        sample[:] = np.nan
+        sample[np.arange(sample.shape[1]) < counts[:, None]] = kept
+    for position in np.flatnonzero(counts < _SAMPLE_ROWS / 2) if len(values) > _SAMPLE_ROWS else ():
+        column = values[:, position]
+        kept = column[np.isfinite(column) & (column != 0)][-_SAMPLE_ROWS:]
+        sample[position, : len(kept)] = kept
+    return sample
+
+
+@np.errstate(all="ignore")
+def _sample_traits(sample: Floats) -> _Traits:
+    counts = np.count_nonzero(sample == sample, axis=1)
+    typical = row_medians(np.abs(sample))
+    ratios = sample[:, 1:] / sample[:, :-1]
+    flips = np.count_nonzero(ratios < 0, axis=1)
+    step = row_medians(np.abs(np.log(np.where(ratios > 0, ratios, np.nan))))
+    is_steady = (step < 0.25) & (np.count_nonzero(sample < 0, axis=1) < 0.35 * counts)
     # Monthly crypto moves more than that, but far less than one return differs from the next.
-    is_steady |= (step < 0.6) & (counts >= 20) & (flips == 0) & (sample[0] > 0)
+    is_steady |= (step < 0.6) & (counts >= 20) & (flips == 0) & (sample[:, 0] > 0)
     is_steady &= (counts < 20) | (flips < 0.1 * counts)
     is_gross = (counts >= 10) & (np.abs(typical - 1) < 0.05) & (step > 0)
-    is_gross &= step > 0.8 * _median(np.abs(sample - 1))
+    is_gross[is_gross] = step[is_gross] > 0.8 * row_medians(np.abs(sample[is_gross] - 1))
     return _Traits(
         counts, typical, is_steady, ~is_steady & (flips >= np.maximum(0.1 * counts, 1)), is_gross
     )
 
 
 def settle_values(
-    frame: pd.DataFrame, place: str, field: str, context: pd.DataFrame | None, notices: list[str]
+    history: History, place: str, field: str, context: Floats | None, notices: list[str]
 ) -> Values:
-    """What the numbers are. `context` is the whole table, if `frame` is one column of it."""
-    if word(field) in vocabulary.PRICE:
-        return "prices"
+    """What the numbers are. `context` is the whole table, if `history` is one column of it."""
     if word(field) in vocabulary.LOG_RETURN:
         return "log"
-    traits = _traits(frame.to_numpy())
-    # A risk-free rate is as steady as a price, but shares the unit of the returns beside it.
-    is_rate = np.array([word(name) in vocabulary.RISK_FREE for name in frame.columns])
+    traits = _traits(history.values)
+    is_rate = _is_rate(history)
     is_steady, is_level = traits.is_steady & ~is_rate, _is_level(traits) & ~is_rate
     n_signed = traits.is_signed.sum()
     if context is not None and not (n_signed or is_level.any()):
-        beside = _traits(context.to_numpy())
+        beside = _traits(context)
         if beside.is_signed.mean() >= 0.5:
-            return _unit(beside, frame, place, "", notices)
+            return _unit(beside, history, place, "", notices)
     is_return = word(field) in vocabulary.RETURN or n_signed > is_steady.sum()
     is_return |= bool(n_signed and n_signed == is_steady.sum() and not is_level.any())
     odd = (is_level if is_return else traits.is_signed) & (traits.counts >= 20)
     if odd.any():
         kinds = ("prices", "returns") if is_return else ("returns", "prices")
         raise DataError(
-            f"{place}: {listing(frame.columns[odd], 4)} seem to be {kinds[0]} among {kinds[1]}: "
+            f"{place}: {listing(history.names(odd), 4)} seem to be {kinds[0]} among {kinds[1]}: "
             f"remove them, choose one --column, or pass --values {kinds[1]}"
         )
     if is_return:
-        return _unit(traits, frame, place, field, notices)
+        return _unit(traits, history, place, field, notices)
     if traits.is_gross.mean() > 0.5:
         raise DataError(
             f"{place}: the values hover round 1, like one plus a return: subtract 1, or pass "
@@ -103,42 +112,50 @@ def settle_values(
     return "prices"
 
 
-def _is_level(traits: _Traits) -> NDArray[np.bool_]:
+def _is_rate(history: History) -> Mask:
+    """A risk-free rate is as steady as a price, but shares the unit of the returns beside it."""
+    return np.array([word(name) in vocabulary.RISK_FREE for name in history.assets])
+
+
+def _is_level(traits: _Traits) -> Mask:
     return traits.is_steady & (traits.typical > 2)
 
 
-def require_returns(frame: pd.DataFrame, place: str) -> None:
+def require_returns(history: History, place: str) -> None:
     """Refuse prices that were declared to be returns."""
-    is_level = _is_level(_traits(frame.to_numpy()))
-    is_level &= [word(name) not in vocabulary.RISK_FREE for name in frame.columns]
+    is_level = _is_level(_traits(history.values)) & ~_is_rate(history)
     if is_level.mean() > 0.5:
         raise DataError(
-            f"{place}: {listing(frame.columns[is_level], 3)} stay near one level, so these look "
+            f"{place}: {listing(history.names(is_level), 3)} stay near one level, so these look "
             "like prices, not returns: pass --values prices"
         )
 
 
-def require_prices(frame: pd.DataFrame, place: str) -> None:
-    """Refuse returns that were declared to be prices."""
-    if _traits(frame.to_numpy()).is_signed.mean() > 0.5:
+def require_prices(history: History, place: str, least_count: int = 0) -> None:
+    """Refuse returns that were declared to be prices, judging columns of `least_count` values."""
+    if np.fmin.reduce(history.values, axis=None) >= 0:
+        return
+    traits = _traits(history.values)
+    if np.mean(traits.is_signed & (traits.counts >= least_count)) > 0.5:
         raise DataError(
             f"{place}: the values keep changing sign, so these look like returns, not prices: "
             "pass --values returns or percent"
         )
 
 
-def _unit(
-    traits: _Traits, frame: pd.DataFrame, place: str, field: str, notices: list[str]
-) -> Values:
-    if vocabulary.says_percent(field) or all(map(vocabulary.says_percent, frame.columns)):
-        return "percent"
+def _unit(traits: _Traits, history: History, place: str, field: str, notices: list[str]) -> Values:
     if word(field) in vocabulary.CRSP_RETURN and field.isupper():
         return "returns"
     typical = traits.typical[traits.is_signed if traits.is_signed.any() else traits.counts > 0]
     middle = float(np.median(typical)) if len(typical) else 0.0
-    volatility = 1.48 * middle * np.sqrt(periods_per_year(frame.index))
-    values = frame.to_numpy()
-    below_minus_one = np.sum(values < -1) / (np.sum(values == values) or 1)
+    volatility = 1.48 * middle * np.sqrt(yearly_rate(history.dates))
+    if vocabulary.says_percent(field) or all(map(vocabulary.says_percent, history.assets)):
+        # A spreadsheet stores 0.01 where it shows 1%, whatever the header says.
+        if volatility < _MOST_FRACTION / 2 and traits.counts[traits.is_signed].sum() >= 20:
+            raise _unknown_unit(place, middle)
+        return "percent"
+    values = history.values
+    below_minus_one = np.count_nonzero(values < -1) / (np.count_nonzero(values == values) or 1)
     if volatility < _MOST_FRACTION and below_minus_one < 0.002:
         if volatility > _MOST_FRACTION / 2:
             notices.append(
@@ -148,20 +165,24 @@ def _unit(
         return "returns"
     if (volatility > _LEAST_PERCENT or below_minus_one > 0.01) and volatility < _MOST_PERCENT:
         return "percent"
-    raise DataError(
-        f"{place}: a typical value of {middle:.3g} could be a fraction or a percent: pass "
+    raise _unknown_unit(place, middle)
+
+
+def _unknown_unit(place: str, typical: float) -> DataError:
+    return DataError(
+        f"{place}: a typical value of {typical:.3g} could be a fraction or a percent: pass "
         "--values returns (0.01 is 1%) or --values percent (1 is 1%)"
     )
 
 
 @np.errstate(all="ignore")
-def look_like_fields(values: NDArray[np.float64]) -> bool:
+def look_like_fields(values: Floats) -> bool:
     """Whether the columns are one asset's open, high, low, close or volume, in any language."""
     if not 2 <= values.shape[1] <= 16:
         return False
     traits = _traits(values)
     values = values[-_SAMPLE_ROWS:]
-    steps = _median(np.abs(np.log(values[1:] / values[:-1]))) if len(values) > 5 else 0
+    steps = row_medians(np.abs(np.log(values[1:] / values[:-1])).T) if len(values) > 5 else 0
     is_whole = ((values == np.round(values)) | np.isnan(values)).all(axis=0)
     is_volume = (steps > 0.1) & is_whole & (traits.typical >= 1000)
     if is_volume.any() and (traits.is_steady & (steps < 0.05)).any():

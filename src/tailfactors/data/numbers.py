@@ -1,220 +1,203 @@
-"""From cells to numbers, however they are spelled."""
+"""From columns of cells to numbers.
+
+Most tables write every number in one simple style, which Arrow can convert in bulk. Any cell that
+departs from it sends the whole table to `number_spellings`.
+"""
 
 import re
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
-from tailfactors.data.grids import quoted
+from tailfactors.data.arrays import Floats
+from tailfactors.data.grids import quoted, text_rows
+from tailfactors.data.number_spellings import SPELLING, are_words, looks_numeric, spelled_numbers
 from tailfactors.data.options import DecimalMark
 from tailfactors.data.table import Table
-from tailfactors.errors import DataError, counted
+from tailfactors.data.threads import column_blocks, in_threads
+from tailfactors.errors import DataError
 
-_MISSING = (
-    r"(?i)^(?:|[-–—.?]+|n[./]?a\.?|n\.?d\.?|nan|nat|<na>|null|none|nil|missing|\\N|k\.a\."
-    r"|#.*|\$\$er.*)$"
-)
-_COMMON_MARKS = ("NA", "N/A", "#N/A", "#N/A N/A", "null", "NULL", ".", "-")
-# CRSP, SAS and Stata give the reason for a missing value as one letter.
-_LETTER_CODE = r"^(?:[A-EPST]|\.[A-Za-z])$"
-_CURRENCY = (
-    r"(?:[A-Z]{0,2}\p{Sc}|USD|EUR|GB[PXp]|JPY|CHF|CAD|AUD|HKD|CNY|INR|[SND][EOK]K|PLN|zł|kr)"
-)
-_ORNAMENT = rf"^{_CURRENCY}|{_CURRENCY}$|%$|^%"
-_GROUPED = r"[1-9]\d{0,2}(?:G\d{2,3})*G\d{3}"
-_NUMBER = rf"^[-+]?(?:(?:(?:\d+|{_GROUPED})(?:D\d*)?|D\d+)(?:[eE][-+]?\d+)?|(?i:inf|infinity))$"
-_SPELLING = {
-    "point": _NUMBER.replace("G", "[, ]").replace("D", r"\."),
-    "comma": _NUMBER.replace("G", "[. ]").replace("D", ","),
-}
-_CELLS_PER_THREAD = 1_000_000
-_LOOKS_NUMERIC = re.compile(r"[^\w]{0,3}(?:[A-Z]{3} )?\d[\d.,'’\s]*(?:[eE][-+]?\d+)?\W{0,3}")
+_COMMON_MARKS = ["", "NA", "N/A", "#N/A", "#N/A N/A", "null", "NULL", ".", "-"]
+_PADDING = " $€£"
+_SAMPLE_COLUMNS, _SAMPLE_ROWS = 4, 6
 
 
 @dataclass(frozen=True)
 class Numbers:
     """Rows by columns, with NaN where missing. A cell with a percent sign is divided by 100."""
 
-    values: NDArray[np.float64]
+    values: Floats
     has_percent_signs: bool = False
 
 
-def looks_numeric(cell: str) -> bool:
-    return len(cell) < 60 and bool(_LOOKS_NUMERIC.fullmatch(cell))
+class _Style(NamedTuple):
+    decimal: str = "point"
+    # Whether commas or points may group the thousands: only where the decimal mark is certain.
+    may_group: bool = False
+    is_percent: bool = False
+    is_plain: bool = True
 
 
 def is_text(column: pa.ChunkedArray) -> bool:
     """Whether a column holds words, and not numbers or marks for missing ones."""
-    if _is_number_type(column.type):
+    if column.type != pa.string():
+        return not _is_number_type(column.type)
+    ends = [*column[:1].to_pylist(), *column[-1:].to_pylist()]
+    if column.null_count == len(column) or any(_is_decimal(cell or "") for cell in ends):
         return False
-    if not _is_string_type(column.type):
-        return True
-    if len(column) and re.fullmatch(r"-?[0-9]*\.[0-9]+", column[-1].as_py() or ""):
-        return False
-    if _plain(column[:200]) is not None and column[:200].null_count < len(column[:200]):
-        return False
-    cells = pc.utf8_trim_whitespace(column.cast(pa.string()).drop_null())
-    cells = cells.filter(pc.invert(pc.match_substring_regex(cells, _MISSING)))
-    sample = cells[:: max(len(cells) // 50, 1)]
-    return len(cells) > 0 and not any(map(any, _spellings(_bare(sample)).values()))
+    return are_words(column)
+
+
+def text_columns(table: Table, positions: list[int]) -> list[int]:
+    """Those of many columns that `is_text`. A few whole rows clear nearly all the rest."""
+    if table.is_typed:
+        kinds = table.cells.schema.types
+        positions = [at for at in positions if not _is_number_type(kinds[at])]
+    else:
+        for row in (table.n_rows - 1, 0, table.n_rows // 2):
+            if positions:
+                (cells,) = text_rows(table.cells.select(positions).slice(row, 1))
+                pairs = zip(positions, cells, strict=True)
+                positions = [at for at, cell in pairs if not _is_decimal(cell)]
+    return [at for at in positions if is_text(table.cells[at])]
 
 
 def read_numbers(
     table: Table, positions: list[int], decimal: DecimalMark | None, notices: list[str]
 ) -> Numbers:
     """The chosen columns as numbers. One decimal mark holds for them all."""
+    typed = _typed_slots(table, positions)
+    if not typed:
+        return _from_text(table, positions, decimal, notices)
+    numbers = _in_bulk(table.cells.select([positions[slot] for slot in typed]), _Style())
+    if len(typed) == len(positions):
+        return Numbers(numbers)
+    others = sorted(set(range(len(positions))) - set(typed))
+    written = _from_text(table, [positions[slot] for slot in others], decimal, notices)
     values = np.empty((table.n_rows, len(positions)), order="F")
-    # Where the comma may be the decimal mark, 1.234 is not plain.
-    is_in_doubt = decimal == "comma" or (decimal is None and table.separator == ";")
-
-    def fill(slots: range) -> bool:
-        """Convert the plain columns, and say whether all were."""
-        is_complete = True
-        for slot in slots:
-            column = table.columns[positions[slot]]
-            plain = None if is_in_doubt and _is_string_type(column.type) else _plain(column)
-            if plain is None and not is_in_doubt:
-                text = column.cast(pa.string())
-                plain = _plain(pc.if_else(pc.is_in(text, pa.array(_COMMON_MARKS)), None, text))
-            if plain is None:
-                is_complete = False
-            else:
-                values[:, slot] = plain
-        return is_complete
-
-    for position in positions:
-        kind = table.columns[position].type
-        if not (_is_string_type(kind) or _is_number_type(kind)):
-            raise DataError(f"{table.place}: column {quoted(table.names[position])} is not numbers")
-    n_threads = min(pa.cpu_count(), 1 + values.size // _CELLS_PER_THREAD)
-    shares = [range(first, len(positions), n_threads) for first in range(n_threads)]
-    with ThreadPoolExecutor(n_threads) as pool:
-        is_plain = all(list(pool.map(fill, shares) if n_threads > 1 else map(fill, shares)))
-    if is_plain:
-        return Numbers(values)
-    # Plain columns take part too: they show the decimal mark, or are changed by it.
-    slots = [n for n, at in enumerate(positions) if _is_string_type(table.columns[at].type)]
-    numbers = _spelled_numbers(table, [positions[slot] for slot in slots], decimal, notices)
-    values[:, slots] = numbers.values
-    return Numbers(values, numbers.has_percent_signs)
+    values[:, typed], values[:, others] = numbers, written.values
+    return Numbers(values, written.has_percent_signs)
 
 
-def _is_string_type(kind: pa.DataType) -> bool:
-    kind = kind.value_type if pa.types.is_dictionary(kind) else kind
-    return kind in (pa.string(), pa.large_string(), pa.string_view())
+def _is_decimal(cell: str) -> bool:
+    return looks_numeric(cell) and cell.count(".") < 2
 
 
 def _is_number_type(kind: pa.DataType) -> bool:
-    tests = (pa.types.is_floating, pa.types.is_integer, pa.types.is_decimal, pa.types.is_null)
-    return any(test(kind) for test in tests)
+    return (
+        pa.types.is_floating(kind)
+        or pa.types.is_integer(kind)
+        or pa.types.is_decimal(kind)
+        or pa.types.is_null(kind)
+    )
 
 
-def _plain(column: pa.ChunkedArray) -> NDArray[np.float64] | None:
-    try:
-        return column.cast(pa.float64(), safe=False).to_numpy()
-    except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
+def _typed_slots(table: Table, positions: list[int]) -> list[int]:
+    """Which of the columns are stored as numbers. The others must be text."""
+    if not table.is_typed:
+        return []
+    kinds, slots = table.cells.schema.types, []
+    for slot, position in enumerate(positions):
+        if _is_number_type(kinds[position]):
+            slots.append(slot)
+        elif kinds[position] != pa.string():
+            raise DataError(
+                f"{table.place}: column {quoted(table.names[position])} is not numbers: remove it"
+            )
+    return slots
+
+
+def _from_text(
+    table: Table, positions: list[int], decimal: DecimalMark | None, notices: list[str]
+) -> Numbers:
+    cells = table.cells.select(positions)
+    if (style := _style(cells, decimal, table.separator)) is not None:
+        try:
+            return Numbers(_in_bulk(cells, style), style.is_percent)
+        except pa.ArrowInvalid:
+            pass
+    return Numbers(*spelled_numbers(table, positions, decimal, notices))
+
+
+def _style(cells: pa.Table, decimal: str | None, separator: str) -> _Style | None:
+    """The style of a few cells, unless they leave the decimal mark in doubt."""
+    columns = range(0, cells.num_columns, -(-cells.num_columns // _SAMPLE_COLUMNS))
+    sample = [cell for at in columns for cell in cells[at][-_SAMPLE_ROWS:].to_pylist() if cell]
+    for cell in sample if decimal is None else ():
+        bare = cell.strip(_PADDING + "%")
+        fits = [mark for mark, pattern in SPELLING.items() if re.match(pattern, bare)]
+        if len(fits) == 1:
+            decimal = fits[0]
+            break
+    # Where the comma may be the decimal mark, 1.234 is not plain.
+    if decimal is None and separator == ";":
         return None
+    joined = "".join(sample)
+    is_plain = decimal != "comma" and not joined.strip("0123456789.eE+-")
+    return _Style(decimal or "point", decimal is not None, "%" in joined, is_plain)
 
 
-def _matches(cells: pa.ChunkedArray, pattern: str) -> NDArray[np.bool_]:
-    return pc.match_substring_regex(cells, pattern).fill_null(False).to_numpy()
+def _in_bulk(cells: pa.Table, style: _Style) -> Floats:
+    """Raises `ArrowInvalid` at a cell in another style."""
+    values = np.empty(cells.shape, order="F")
+    jobs, row = [], 0
+    for batch in cells.to_batches():
+        rows = values[row : (row := row + batch.num_rows)]
+        jobs += [(batch, block, rows[:, block]) for block in column_blocks(*rows.shape)]
+
+    def convert(job: tuple[pa.RecordBatch, slice, Floats]) -> None:
+        batch, block, target = job
+        columns = batch.select(range(block.start, block.stop)).columns
+        numbers = _converted(columns, style).to_numpy(zero_copy_only=False)
+        target[:] = numbers.reshape(target.shape, order="F")
+
+    in_threads(convert, jobs)
+    return np.divide(values, 100, out=values) if style.is_percent else values
 
 
-def _bare(cells: pa.ChunkedArray) -> pa.ChunkedArray:
-    """Signs and digits with their marks, less any currency or percent sign."""
-    cells = pc.utf8_normalize(cells, "NFKC")
-    for pattern, replacement in (
-        (r"[\pZ'’]+", " "),
-        (r"[−–]", "-"),
-        (r"^\((.*)\)$", r"-\1"),
-        (r"^(.*\d)-$", r"-\1"),
-        (rf"^([-+]) ?{_CURRENCY}?", r"\1"),
-        (_ORNAMENT, ""),
-        (r"^ ?\((.*)\)$", r"-\1"),
-        (r"^ ?([-+]?) ?(.*?) ?$", r"\1\2"),
-    ):
-        cells = pc.replace_substring_regex(cells, pattern, replacement)
+def _converted(columns: list[pa.Array], style: _Style) -> pa.Array:
+    """The columns end to end, as floats."""
+    kind = columns[0].type
+    if kind != pa.string():
+        if not (pa.types.is_floating(kind) and all(column.type == kind for column in columns)):
+            columns = [column.cast(pa.float64(), safe=False) for column in columns]
+        return pa.concat_arrays(columns)
+    cells = pa.concat_arrays(columns)
+    if style.is_plain:
+        try:
+            return cells.cast(pa.float64())
+        except pa.ArrowInvalid:
+            pass
+    return _tidied(cells, style).cast(pa.float64())
+
+
+def _tidied(cells: pa.Array, style: _Style) -> pa.Array:
+    """The cells as Arrow reads numbers. Each step runs only if the bytes call for it."""
+    text = cells.buffers()[2].to_pybytes()
+    if any(sign.encode()[-1:] in text for sign in _PADDING):
+        cells = pc.utf8_trim(cells, _PADDING)
+    is_mark = pc.is_in(cells, pa.array(_COMMON_MARKS))
+    if is_mark.true_count:
+        cells = pc.if_else(is_mark, pa.scalar(None, pa.string()), cells)
+    if style.is_percent:
+        _require_all(pc.ends_with(cells, "%"))
+        cells = pc.utf8_slice_codeunits(cells, 0, -1)
+    group = "," if style.decimal == "point" else "."
+    if style.may_group and group.encode() in text:
+        _require_all(pc.match_substring_regex(cells, SPELLING[style.decimal]))
+        cells = pc.replace_substring(cells, group, "")
+    if style.decimal == "comma":
+        validity, offsets, data = cells.buffers()
+        codes = np.frombuffer(data, np.uint8)
+        # A point is two above a comma in ASCII, and this is many times as fast as replacing it.
+        pointed = pa.py_buffer(codes + (codes == ord(",")) * np.uint8(2))
+        cells = pa.Array.from_buffers(pa.string(), len(cells), [validity, offsets, pointed])
     return cells
 
 
-def _spellings(cells: pa.ChunkedArray) -> dict[str, NDArray[np.bool_]]:
-    return {mark: _matches(cells, pattern) for mark, pattern in _SPELLING.items()}
-
-
-def _spelled_numbers(
-    table: Table, positions: list[int], decimal: str | None, notices: list[str]
-) -> Numbers:
-    chunks = [chunk for at in positions for chunk in table.columns[at].cast(pa.string()).chunks]
-    cells = pc.utf8_trim(pa.chunked_array(chunks, pa.string()), ' \t\xa0"')
-
-    def where(cell: int) -> str:
-        slot, row = divmod(int(cell), table.n_rows)
-        name = quoted(table.names[positions[slot]])
-        return f"{table.at(row)}, column {name}: {quoted(cells[int(cell)].as_py())}"
-
-    # Most cells of most files need no more than this, and skip the slower clean-up.
-    is_odd = ~_matches(cells, r"^-?\d[\d.,]*$") & cells.is_valid().to_numpy()
-    odd = cells.filter(is_odd)
-    is_coded = _matches(odd, _LETTER_CODE)
-    is_missing = pa.array(_matches(odd, _MISSING) | is_coded)
-    bare = pc.replace_with_mask(
-        cells.cast(pa.large_string()).combine_chunks(),
-        pa.array(is_odd),
-        pc.if_else(is_missing, None, _bare(odd)).cast(pa.large_string()).combine_chunks(),
-    )
-    bare = pa.chunked_array([bare])
-    fits, is_filled = _spellings(bare), bare.is_valid().to_numpy()
-    if len(unreadable := np.flatnonzero(is_filled & ~fits["point"] & ~fits["comma"])):
-        raise DataError(f"{where(unreadable[0])} is not a number: correct it, or leave it empty")
-    decimal = decimal or _decimal_mark(table, bare, fits, notices)
-    if decimal is None:
-        marked = np.flatnonzero(_matches(bare, "[.,]"))[0]
-        raise DataError(f"{where(marked)} can be read two ways: pass --decimal point or comma")
-    if len(misfits := np.flatnonzero(is_filled & ~fits[decimal])):
-        raise DataError(
-            f"{where(misfits[0])} is not a number with a decimal {decimal}: use one decimal mark "
-            "throughout"
-        )
-    if is_coded.any():
-        first = where(np.flatnonzero(is_odd)[is_coded][0])
-        notices.append(
-            f"read {counted(is_coded.sum(), 'letter code')} as missing, first at {first}"
-        )
-    for mark, replacement in ((" ", ""), ("," if decimal == "point" else ".", ""), (",", ".")):
-        bare = pc.replace_substring(bare, mark, replacement)
-    values = np.array(bare.cast(pa.float64()).to_numpy())
-    percents = np.flatnonzero(is_odd)[_matches(odd, "%")]
-    is_unsigned = np.abs(values) > 0
-    is_unsigned[percents] = False
-    if len(percents) and is_unsigned.any():
-        raise DataError(
-            f"{where(int(is_unsigned.argmax()))} has no % sign, but other cells have: write them "
-            "all one way"
-        )
-    values[percents] /= 100
-    return Numbers(values.reshape(len(positions), table.n_rows).T, len(percents) > 0)
-
-
-def _decimal_mark(
-    table: Table, bare: pa.ChunkedArray, fits: dict[str, NDArray[np.bool_]], notices: list[str]
-) -> str | None:
-    """The mark that most cells demand. If none does, as in 1.234, what the separator implies."""
-    points = np.count_nonzero(fits["point"] & ~fits["comma"])
-    commas = np.count_nonzero(fits["comma"] & ~fits["point"])
-    if points or commas:
-        return "point" if points >= commas else "comma"
-    with_point, with_comma = (np.count_nonzero(_matches(bare, mark)) for mark in (r"\.", ","))
-    if not with_comma and not (with_point and table.separator == ";"):
-        return "point"
-    if table.separator == "," and not with_point:
-        notices.append(f"{table.place}: took the comma for a thousands mark (see --decimal)")
-        return "point"
-    if table.separator == ";" and len(bare) - bare.null_count in (with_point, with_comma):
-        mark = "point" if with_point else "comma"
-        notices.append(f"{table.place}: took the {mark} for the decimal mark (see --decimal)")
-        return mark
-    return None
+def _require_all(fits: pa.Array) -> None:
+    if fits.false_count:
+        raise pa.ArrowInvalid("a cell is in another style")

@@ -1,15 +1,14 @@
 """Unbroken stretches in the columns of a mask, such as gaps and stale prices."""
 
 import numpy as np
-from numpy.typing import NDArray
 
-Positions = NDArray[np.intp]
+from tailfactors.data.arrays import Mask, Positions
 
 # This many unchanged prices in a row are a halt that the vendor filled in, not a calm market.
 STALE_RUN = 10
 
 
-def runs(mask: NDArray[np.bool_]) -> tuple[Positions, Positions, Positions]:
+def runs(mask: Mask) -> tuple[Positions, Positions, Positions]:
     """The column, the first row and the row after the last, of each run of True."""
     n_rows, n_columns = mask.shape
     if not mask.any():

@@ -8,12 +8,15 @@ import numpy as np
 import pandas as pd
 
 from tailfactors.data import vocabulary
-from tailfactors.data.dates import STAMP, looks_like_date, parse_dates
+from tailfactors.data.arrays import STAMP
+from tailfactors.data.date_spellings import looks_like_date
+from tailfactors.data.dates import parse_dates
 from tailfactors.data.files import open_files
-from tailfactors.data.grids import quoted, read_grids
+from tailfactors.data.formats import read_grids
+from tailfactors.data.grids import quoted
 from tailfactors.data.numbers import is_text, read_numbers
 from tailfactors.data.options import DateOrder, ReadOptions, read_options
-from tailfactors.data.table import Table, choose_table, look_alikes
+from tailfactors.data.table import Table, choices, choose_table, look_alikes
 from tailfactors.data.undated import undated_table
 from tailfactors.data.vocabulary import first_named, word
 from tailfactors.errors import DataError, listing, notify
@@ -93,7 +96,7 @@ def read_membership(path: FilePath, **options: Any) -> pd.DataFrame:
         end = dated[0] if start == dated[1] else dated[1]
     if start is None:
         raise DataError(
-            f"{path} needs columns named ticker, start and end: it has {table.choices()}"
+            f"{path} needs columns named ticker, start and end: it has {choices(table.names)}"
         )
     texts = table.text(start) + ([""] * table.n_rows if end is None else table.text(end))
     starts, ends = _optional_dates(table, texts, chosen.date_order, notices).reshape(2, -1)
@@ -126,7 +129,7 @@ def _numbers_by_asset(
     table, assets, others = _by_asset(path, options, notices)
     wanted = (*vocabulary.WEIGHT, *vocabulary.EXPECTED, *vocabulary.MONEY)
     numeric = [
-        at for at in others if word(table.names[at]) in wanted or not is_text(table.columns[at])
+        at for at in others if word(table.names[at]) in wanted or not is_text(table.cells[at])
     ]
     position = _chosen_column(table, column, numeric or others, wanted, notices)
     numbers = read_numbers(table, [position], options.decimal, notices)
@@ -164,7 +167,7 @@ def _chosen_column(
     best = first_named([table.names[position] for position in among], wanted)
     if best is None:
         raise DataError(
-            f"{table.place}: cannot tell which of {table.choices()} to read: name one column "
+            f"{table.place}: cannot tell which of {choices(table.names)} to read: name one column "
             f"'{wanted[0]}', or remove the others"
         )
     notices.append(f"{table.place}: read the column {quoted(table.names[among[best]])}")
@@ -190,7 +193,7 @@ def _by_asset(
     elif (named := first_named(table.names, vocabulary.ASSET)) is not None:
         position = named
     else:
-        position = next((at for at in used if is_text(table.columns[at])), used[0])
+        position = next((at for at in used if is_text(table.cells[at])), used[0])
         position = position if word(table.names[position]) not in vocabulary.HEADINGS else used[0]
     for unnamed in (at for at in used if at > position and not table.names[at]):
         if any(table.names):

@@ -8,7 +8,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tailfactors.data.grids import Grid, Rows, label, quoted
+from tailfactors.data.arrays import Positions
+from tailfactors.data.grids import Grid, label, quoted
 from tailfactors.data.vocabulary import word
 from tailfactors.errors import DataError, OptionError, listing
 
@@ -25,24 +26,27 @@ class Table:
     # Every row that may be a header, top to bottom, and the one that names the columns.
     header: list[list[str]]
     names: list[str]
-    columns: list[pa.ChunkedArray]
-    lines: Rows
+    cells: pa.Table
+    lines: Positions
     separator: str
+    # Whether the format gives each column a type. If not, all are text.
+    is_typed: bool
     notices: tuple[str, ...] = ()
 
     @classmethod
     def cut(
         cls,
         grid: Grid,
-        rows: Rows,
+        rows: Positions,
         header: list[list[str]],
         names: list[str],
         title: str = "",
         notices: tuple[str, ...] = (),
     ) -> "Table":
-        cells, lines = grid.take(rows).columns, grid.line_numbers(rows)
+        cells, lines = grid.take(rows), grid.line_numbers(rows)
+        separator, is_typed = grid.separator, grid.header is not None
         return cls(
-            grid.place, grid.name, title, header, names, cells, lines, grid.separator, notices
+            grid.place, grid.name, title, header, names, cells, lines, separator, is_typed, notices
         )
 
     @property
@@ -58,19 +62,15 @@ class Table:
         matches = matching(self.names, name)
         if not matches:
             raise OptionError(
-                f"{self.place} has no column {quoted(name)}: choose {flag} from {self.choices()}"
+                f"{self.place} has no column {quoted(name)}: choose {flag} from "
+                f"{choices(self.names)}"
             )
         return matches[0]
 
-    def choices(self) -> str:
-        return listing([quoted(name) for name in dict.fromkeys(self.names) if name], 20)
-
-    def labels(self, position: int) -> tuple[Rows, list[str]]:
+    def labels(self, position: int) -> tuple[Positions, list[str]]:
         """A column as codes into its distinct texts, which are in order of appearance."""
-        column = self.columns[position]
+        column = self.cells[position]
         try:
-            if pa.types.is_dictionary(column.type) or column.type == pa.string_view():
-                column = column.cast(pa.large_string())
             coded = column.dictionary_encode(null_encoding="encode").combine_chunks()
         except pa.ArrowException as error:
             name = quoted(self.names[position])
@@ -87,7 +87,7 @@ class Table:
         return np.array(merged, dtype=np.intp)[coded.indices.to_numpy()], list(texts)
 
     def text(self, position: int) -> list[str]:
-        return [label(cell) for cell in self.columns[position].to_pylist()]
+        return [label(cell) for cell in self.cells[position].to_pylist()]
 
     def require_named(self, position: int) -> None:
         """Refuse values under no name, the mark of a row that has slipped sideways."""
@@ -97,6 +97,10 @@ class Table:
                 f"{self.at(filled[0])}: column {position + 1} has a value but no name in the "
                 "header: name the column, or put quotes round cells that contain the separator"
             )
+
+
+def choices(names: Iterable[str]) -> str:
+    return listing([quoted(name) for name in dict.fromkeys(names) if name], 20) or "(none)"
 
 
 def matching(names: list[str], wanted: str) -> list[int]:

@@ -3,9 +3,9 @@
 import numpy as np
 
 from tailfactors.data import vocabulary
-from tailfactors.data.dates import looks_like_date
-from tailfactors.data.grids import Grid, grid_of_rows, quoted
-from tailfactors.data.numbers import looks_numeric
+from tailfactors.data.date_spellings import looks_like_date
+from tailfactors.data.grids import Grid, grid_of_columns, quoted
+from tailfactors.data.number_spellings import looks_numeric
 from tailfactors.data.table import Table
 from tailfactors.data.vocabulary import word
 from tailfactors.errors import listing
@@ -25,7 +25,8 @@ def undated_table(grid: Grid) -> Table | None:
         return None
     if len(full) == 2 and _runs_across(rows[full[0]], rows[full[1]]):
         pairs = [pair for pair in zip(*(rows[at] for at in full), strict=True) if pair[0]]
-        grid, rows = grid_of_rows(grid.place, grid.name, pairs), [list(pair) for pair in pairs]
+        grid = grid_of_columns(grid.place, grid.name, zip(*pairs, strict=True))
+        rows = [list(pair) for pair in pairs]
         counts, full = [2] * len(rows), list(range(len(rows)))
     top = _header_row(rows, full, counts)
     names = [""] * len(rows[0]) if top is None else rows[top]

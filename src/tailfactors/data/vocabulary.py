@@ -9,6 +9,8 @@ from functools import lru_cache
 @lru_cache(maxsize=2**17)
 def word(name: str) -> str:
     """Letters and digits only, in lower case, without accents or a unit in brackets."""
+    if name.isascii() and name.isalnum():
+        return name[:100].lower()
     bare = re.sub(r"(?<=\S)\s*[(\[][^()\[\]]{0,20}[)\]]\W*$", "", name[:100])
     return "".join(c for c in unicodedata.normalize("NFKD", bare.casefold()) if c.isalnum())
 
@@ -20,7 +22,8 @@ def _words(text: str) -> tuple[str, ...]:
 def first_named(names: Sequence[str], wanted: Sequence[str]) -> int | None:
     """The position of the name that comes earliest among the wanted words."""
     words = [word(name) for name in names]
-    return next((words.index(choice) for choice in wanted if choice in words), None)
+    present = set(words)
+    return next((words.index(choice) for choice in wanted if choice in present), None)
 
 
 def says_percent(name: str) -> bool:

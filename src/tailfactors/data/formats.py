@@ -1,0 +1,21 @@
+"""From a file's bytes to grids, by its format."""
+
+from tailfactors.data.delimited import text_grid
+from tailfactors.data.files import WORKBOOKS, File
+from tailfactors.data.grids import Grid
+from tailfactors.data.parquet import parquet_grid
+from tailfactors.data.workbooks import workbook_grids
+from tailfactors.errors import DataError
+
+
+def read_grids(file: File, encoding: str | None, notices: list[str]) -> list[Grid]:
+    """One grid for a text or Parquet file, and one for each sheet of a workbook."""
+    if not file.content or file.content.isspace():
+        raise DataError(f"{file.place} is empty: export it again")
+    if file.content.startswith(b"PAR1") or file.suffix in (".parquet", ".pq"):
+        return [parquet_grid(file)]
+    # Some vendors name a text file .xls, so the content decides.
+    is_packed = file.content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0"))
+    if is_packed or (file.suffix in WORKBOOKS and file.suffix != ".xls"):
+        return workbook_grids(file)
+    return [text_grid(file, encoding, notices)]

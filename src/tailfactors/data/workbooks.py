@@ -1,0 +1,56 @@
+"""From a spreadsheet to a grid for each sheet."""
+
+import io
+import re
+import warnings
+import zipfile
+
+from python_calamine import CalamineError, CalamineWorkbook
+
+from tailfactors.data.files import UNPACK_ERRORS, File
+from tailfactors.data.grids import Grid, grid_of_columns, label, quoted
+from tailfactors.data.limits import require_shape, require_within
+from tailfactors.errors import DataError
+
+
+def workbook_grids(file: File) -> list[Grid]:
+    try:
+        if file.content.startswith(b"PK"):
+            _check_workbook(file)
+        # Its notice about merged cells concerns an option that older versions lack.
+        with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+            book = CalamineWorkbook.from_filelike(io.BytesIO(file.content))
+            sheets = {
+                name: book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+                for name in book.sheet_names
+            }
+    except (CalamineError, *UNPACK_ERRORS) as error:
+        raise DataError(
+            f"{file.place} is not a workbook that can be read: save it again, without a password"
+        ) from error
+    filled = {name: rows for name, rows in sheets.items() if rows}
+    if not filled:
+        raise DataError(f"{file.place} is empty: export it again")
+    return [
+        grid_of_columns(
+            f"{file.place}, sheet {quoted(name)}" if len(filled) > 1 else file.place,
+            name if len(filled) > 1 else file.stem,
+            ([label(cell) for cell in column] for column in zip(*rows, strict=True)),
+        )
+        for name, rows in filled.items()
+    ]
+
+
+def _check_workbook(file: File) -> None:
+    """A sheet is loaded as a full rectangle, so one far-off cell could exhaust the memory."""
+    with zipfile.ZipFile(io.BytesIO(file.content)) as archive:
+        size = sum(entry.file_size for entry in archive.infolist())
+        require_within(file.place, size, "bytes of workbook")
+        for name in archive.namelist():
+            if "worksheets/" in name and name.endswith(".xml"):
+                sheet = archive.read(name)
+                letters = re.findall(rb' r="([A-Z]{1,7})\d', sheet)
+                last = max(set(letters), key=lambda found: (len(found), found), default=b"")
+                width = sum((code - 64) * 26**n for n, code in enumerate(reversed(last)))
+                height = max(map(int, re.findall(rb'row r="(\d{1,12})"', sheet)), default=0)
+                require_shape(file.place, height, width, len(letters))
