@@ -1,18 +1,19 @@
 """List what looks wrong in a panel of returns, by asset and date. Nothing is changed."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
+from tailfactors.data.arrays import Floats, Positions
 from tailfactors.data.calendar import period_label
 from tailfactors.data.duplicates import near_duplicates
 from tailfactors.data.frames import as_returns
 from tailfactors.data.read import Panel
 from tailfactors.data.runs import STALE_RUN, runs
 from tailfactors.data.screen import IMPOSSIBLE, SPIKE, SPLIT, Suspects, screen
+from tailfactors.data.threads import column_blocks, in_threads
 from tailfactors.errors import counted
 
 # The kinds of finding, most harmful first.
@@ -29,17 +30,15 @@ KINDS = (
 )
 _BAD_PRICE, _POSSIBLE_SPLIT, _STALE, _DUPLICATE, _STRAY, _DOMINANT = KINDS[3:]
 _LEAST_KURTOSIS = 10
-_BLOCK_CELLS = 200_000
-
-Floats = NDArray[np.float64]
 
 
 class _Finding(NamedTuple):
-    asset: Any
-    date: Any
+    row: int
+    # -1 for a finding about the whole day.
+    column: int
     kind: str
     detail: str
-    set_aside: bool
+    set_aside: bool = False
 
 
 def audit(data: Any) -> pd.DataFrame:
@@ -51,83 +50,109 @@ def audit(data: Any) -> pd.DataFrame:
     """
     returns = as_returns(data.returns if isinstance(data, Panel) else data)
     values, kind = np.asfortranarray(returns), returns.attrs.get("kind", "simple")
-    labels = _Labels(
-        list(returns.index), list(returns.columns), "+.4g" if kind == "difference" else "+.1%"
-    )
-    findings = list(_bad_prices(data.bad_prices, returns.index)) if isinstance(data, Panel) else []
     if kind == "log":
         values = np.expm1(np.minimum(values, 700))
     # Differences have no ratio by which to know a split.
     suspects, doubts = screen(values[:0] if kind == "difference" else values)
-    findings += _screened(values, suspects, labels, set_aside=True)
-    findings += _screened(values, doubts, labels, set_aside=False)
-    findings += _stale_runs(values, labels)
-    findings += _stray_days(values, returns.index)
-    findings += _dominant_returns(values, suspects, labels)
-    for one, other, first, correlation in near_duplicates(values):
-        detail = f"correlates {correlation:.3f} with {labels.assets[one]}"
-        findings.append(labels.finding(first, other, _DUPLICATE, detail))
-    findings.sort(key=lambda found: KINDS.index(found.kind))
-    table = pd.DataFrame(findings, columns=list(_Finding._fields))
-    return table.astype(
-        {"date": returns.index.dtype, "kind": "str", "detail": "str", "set_aside": bool}
+    assets = [*returns.columns.tolist(), ""]
+    findings = [
+        *_screened(values, suspects, set_aside=True),
+        *_screened(values, doubts, set_aside=False),
+        *_stale_runs(values, returns.index),
+        *_stray_days(values, returns.index),
+        *_dominant_returns(values, suspects, "+.4g" if kind == "difference" else "+.1%"),
+        *(
+            _Finding(first, other, _DUPLICATE, f"correlates {correlation:.3f} with {assets[one]}")
+            for one, other, first, correlation in near_duplicates(values)
+        ),
+    ]
+    rows, columns, *facts = zip(*findings, strict=True) if findings else [()] * 5
+    table = _table([assets[at] for at in columns], returns.index[np.array(rows, int)], *facts)
+    if isinstance(data, Panel) and len(data.bad_prices):
+        table = pd.concat([table, _bad_prices(data.bad_prices, returns.index)])
+    order = pd.Index(KINDS).get_indexer(table["kind"]).argsort(kind="stable")
+    return table.take(order).reset_index(drop=True)
+
+
+def _table(
+    assets: Sequence[Any],
+    dates: pd.Index,
+    kinds: Sequence[str],
+    details: Sequence[str],
+    set_aside: Sequence[bool],
+) -> pd.DataFrame:
+    return pd.DataFrame(
+        {
+            "asset": pd.Series(assets, dtype=None if len(assets) else "str"),
+            "date": dates.to_flat_index(),
+            "kind": pd.array(kinds, "str"),
+            "detail": pd.array(details, "str"),
+            "set_aside": np.array(set_aside, bool),
+        }
     )
 
 
-class _Labels(NamedTuple):
-    dates: list[Any]
-    assets: list[Any]
-    number_format: str
-
-    def finding(
-        self, row: int, column: int, kind: str, detail: str, set_aside: bool = False
-    ) -> _Finding:
-        return _Finding(self.assets[column], self.dates[row], kind, detail, set_aside)
-
-
-def _screened(
-    values: Floats, cells: Suspects, labels: _Labels, set_aside: bool
-) -> Iterator[_Finding]:
-    for row, column, kind, reason in zip(
-        cells.rows, cells.columns, cells.kinds, cells.reasons, strict=True
+def _screened(values: Floats, cells: Suspects, set_aside: bool) -> Iterator[_Finding]:
+    places = (cells.rows.tolist(), cells.columns.tolist())
+    sizes = values[cells.rows, cells.columns].tolist()
+    for row, column, size, kind, reason in zip(
+        *places, sizes, cells.kinds, cells.reasons, strict=True
     ):
-        detail = f"{values[row, column]:+,.1%}: {reason}"
-        yield labels.finding(row, column, kind if set_aside else _POSSIBLE_SPLIT, detail, set_aside)
+        kind = kind if set_aside else _POSSIBLE_SPLIT
+        yield _Finding(row, column, kind, f"{size:+,.1%}: {reason}", set_aside)
 
 
-def _bad_prices(prices: pd.Series, dates: pd.Index) -> Iterator[_Finding]:
+def _bad_prices(prices: pd.Series, dates: pd.Index) -> pd.DataFrame:
     """One finding for each unbroken run."""
-    for asset, own in prices.groupby(level="asset", sort=False) if len(prices) else ():
-        days = own.index.get_level_values("date")
-        breaks = np.flatnonzero(np.diff(dates.searchsorted(days)) > 1) + 1
-        for start, stop in zip([0, *breaks], [*breaks, len(days)], strict=True):
-            detail = f"a price of {own.iloc[start]:g}"
-            if stop - start > 1:
-                detail += f", and {stop - start - 1:,} more up to {period_label(days[stop - 1])}"
-            yield _Finding(asset, days[start], _BAD_PRICE, detail, True)
+    assets, days = (prices.index.get_level_values(level) for level in ("asset", "date"))
+    is_break = (np.diff(dates.searchsorted(days)) > 1) | (assets[1:] != assets[:-1])
+    starts = np.flatnonzero(np.r_[True, is_break])
+    stops = np.r_[starts[1:], len(days)]
+    details = [
+        f"a price of {price:g}" + (f", and {more:,} more up to {period_label(end)}" if more else "")
+        for price, more, end in zip(
+            prices.iloc[starts], stops - starts - 1, days[stops - 1], strict=True
+        )
+    ]
+    count = len(starts)
+    return _table(assets[starts], days[starts], [_BAD_PRICE] * count, details, [True] * count)
 
 
-def _stale_runs(values: Floats, labels: _Labels) -> Iterator[_Finding]:
-    stretches = np.array(runs(values == 0))
-    stale = stretches[:, stretches[2] - stretches[1] >= STALE_RUN]
-    # A fit takes an asset that never moves for cash.
-    moves = {column: bool((np.abs(values[:, column]) > 0).any()) for column in set(stale[0])}
-    ends = {stop: period_label(labels.dates[stop - 1]) for stop in set(stale[2])}
-    for column, start, stop in stale.T.tolist():
+def _stale_runs(values: Floats, dates: pd.Index) -> Iterator[_Finding]:
+    def find(block: slice) -> Positions:
+        part = values[:, block]
+        columns, starts, stops = runs(part == 0, least=STALE_RUN)
+        # A fit takes an asset that never moves for cash.
+        moves = np.zeros(part.shape[1], bool)
+        stale = np.unique(columns)
+        moves[stale] = (np.abs(part[:, stale]) > 0).any(axis=0)
+        return np.array([columns + block.start, starts, stops, moves[columns]])
+
+    found = np.hstack(in_threads(find, column_blocks(*values.shape)))
+    lasts = np.unique(found[2]) - 1
+    ends = dict(zip((lasts + 1).tolist(), map(period_label, dates[lasts]), strict=True))
+    for column, start, stop, moves in found.T.tolist():
         detail = f"unchanged for {stop - start:,} periods, up to {ends[stop]}"
-        yield labels.finding(start, column, _STALE, detail, moves[column])
+        yield _Finding(start, column, _STALE, detail, bool(moves))
 
 
 def _stray_days(values: Floats, dates: pd.Index) -> Iterator[_Finding]:
     """Holidays that the vendor filled in or a few assets traded through, and odd weekends."""
-    moves = (values > 0) | (values < 0)
-    ever = moves.any(axis=0)
-    first, last = moves.argmax(axis=0)[ever], len(moves) - moves[::-1].argmax(axis=0)[ever]
-    size = len(moves) + 1
-    listed = np.cumsum(np.bincount(first, minlength=size) - np.bincount(last, minlength=size))[:-1]
-    moving = moves.sum(axis=1)
+    size = len(values) + 1
+
+    def count(block: slice) -> Positions:
+        """By row, the assets that move and the change in the number listed."""
+        moves = (values[:, block] > 0) | (values[:, block] < 0)
+        ever = moves.any(axis=0)
+        first, stop = moves.argmax(axis=0)[ever], len(moves) - moves[::-1].argmax(axis=0)[ever]
+        changes = np.bincount(first, minlength=size) - np.bincount(stop, minlength=size)
+        return np.array([moves.view(np.uint8).sum(axis=1, dtype=np.int32), changes[:-1]])
+
+    blocks = column_blocks(len(values) // 4, values.shape[1])
+    moving, changes = np.sum(in_threads(count, blocks), axis=0)
+    listed = changes.cumsum()
     shares = moving / np.maximum(listed, 1)
-    usual = float(np.median(shares[listed > 0])) if ever.any() else 0.0
+    usual = float(np.median(shares[listed > 0])) if listed.any() else 0.0
     # Among a few illiquid assets, a day with no move is no surprise.
     is_stray = (shares < 0.2 * usual) & ((1 - usual) ** listed < 1e-4) & (listed >= 3)
     is_weekend = np.zeros_like(is_stray)
@@ -140,30 +165,34 @@ def _stray_days(values: Floats, dates: pd.Index) -> Iterator[_Finding]:
     for row in np.flatnonzero(is_stray | is_weekend):
         detail = f"{moving[row]:,} of {counted(listed[row], 'asset')} moved"
         detail += f" on a {dates[row].day_name()}" if is_weekend[row] else ""
-        yield _Finding("", dates[row], _STRAY, detail, False)
+        yield _Finding(row, -1, _STRAY, detail)
 
 
-def _dominant_returns(values: Floats, suspects: Suspects, labels: _Labels) -> Iterator[_Finding]:
+def _dominant_returns(values: Floats, suspects: Suspects, number_format: str) -> list[_Finding]:
     """Returns that are kept, yet give over half of a fat-tailed asset's fourth moment."""
-    width = max(_BLOCK_CELLS // len(values), 1)
-    for start in range(0, values.shape[1], width):
-        block = values[:, start : start + width].T.copy()
-        inside = (suspects.columns >= start) & (suspects.columns < start + width)
-        block[suspects.columns[inside] - start, suspects.rows[inside]] = np.nan
-        is_missing = np.isnan(block)
-        counts = block.shape[1] - is_missing.sum(axis=1)
-        with np.errstate(all="ignore"):
-            block[is_missing] = 0
-            block -= (block.sum(axis=1) / counts)[:, None]
-            block[is_missing] = 0
-            squares = np.square(block, out=block)
-            fourth = np.vecdot(squares, squares)
-            kurtosis = counts * fourth / squares.sum(axis=1) ** 2 - 3
-            shares = squares.max(axis=1) ** 2 / fourth
+
+    @np.errstate(all="ignore")
+    def find(block: slice) -> list[_Finding]:
+        series = values[:, block].T.copy()
+        inside = (suspects.columns >= block.start) & (suspects.columns < block.stop)
+        series[suspects.columns[inside] - block.start, suspects.rows[inside]] = np.nan
+        is_missing = np.isnan(series)
+        counts = series.shape[1] - is_missing.view(np.uint8).sum(axis=1, dtype=np.int32)
+        series[is_missing] = 0
+        series -= (series.sum(axis=1) / counts)[:, None]
+        series[is_missing] = 0
+        squares = np.square(series, out=series)
+        fourth = np.einsum("ij,ij->i", squares, squares)
+        kurtosis = counts * fourth / squares.sum(axis=1) ** 2 - 3
+        shares = squares.max(axis=1) ** 2 / fourth
+        found = []
         for at in np.flatnonzero((shares > 0.5) & (kurtosis > _LEAST_KURTOSIS)).tolist():
-            row = int(squares[at].argmax())
+            row, column = int(squares[at].argmax()), block.start + at
             detail = (
-                f"{values[row, start + at]:{labels.number_format}} gives {shares[at]:.0%} of the "
-                f"fourth moment; excess kurtosis is {kurtosis[at]:,.0f}"
+                f"{values[row, column]:{number_format}} gives {shares[at]:.0%} of the fourth "
+                f"moment; excess kurtosis is {kurtosis[at]:,.0f}"
             )
-            yield labels.finding(row, start + at, _DOMINANT, detail)
+            found.append(_Finding(row, column, _DOMINANT, detail))
+        return found
+
+    return [one for found in in_threads(find, column_blocks(*values.shape)) for one in found]

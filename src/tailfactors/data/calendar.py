@@ -7,6 +7,7 @@ from tailfactors.data.arrays import Stamps
 
 TRADING_DAYS = 252
 _DAYS_PER_YEAR = 365.25
+_DAY = 86_400_000_000
 # Typical spacing in days, and the conventional count, for weekly to yearly data.
 _COARSE = ((7, 52), (14, 26), (30.4, 12), (91.3, 4), (182.6, 2), (365.25, 1))
 
@@ -38,6 +39,13 @@ def yearly_rate(stamps: Stamps) -> float:
     # Markets that never close, such as crypto, trade on about two days in seven more.
     open_all_week = len(days) >= 7 and np.mean(np.is_busday(days)) < 0.76
     return (365.0 if open_all_week else TRADING_DAYS) * rows_per_day
+
+
+def is_daily(stamps: Stamps) -> bool:
+    """Whether all the moments, which are in microseconds, are midnights."""
+    ticks = stamps.view(np.int64)
+    # NumPy divides by a constant several times as fast as it takes a remainder or changes a unit.
+    return bool((ticks // _DAY * _DAY == ticks).all())
 
 
 def period_label(period: object) -> str:

@@ -13,6 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tailfactors.data.arrays import STAMP, Mask, Stamps
+from tailfactors.data.calendar import is_daily
 from tailfactors.data.date_spellings import ORDERS, day_in_order, looks_like_date, spelled_date
 from tailfactors.data.grids import label, quoted
 from tailfactors.data.options import DateOrder
@@ -21,7 +22,7 @@ from tailfactors.errors import DataError
 
 _ISO = r"^[12]\d{3}-\d\d-\d\d(?:[ T]\d\d:\d\d(?::\d\d(?:\.\d{1,6})?)?(Z|[-+]\d\d:\d\d)?)?$"
 _MONTH_AND_NUMBER = re.compile(r"([^\W\d]+)\W*[0-3]\d|[0-3]\d\W*([^\W\d]+)")
-_FIRST_YEAR, _LAST_YEAR = np.datetime64("1000"), np.datetime64("3000")
+_EARLIEST, _LATEST = np.array(["1000", "3000"], STAMP).view(np.int64)
 _NAT = np.iinfo(np.int64).min
 _MICROSECOND = timedelta(microseconds=1)
 # What a text may mean: its day in each order, its time, and its zone's offset.
@@ -48,7 +49,8 @@ def standard_dates(column: pa.ChunkedArray) -> Stamps | None:
             stamps = _stamps(column)
     except pa.ArrowInvalid:
         return None
-    return stamps if stamps.min() >= _FIRST_YEAR and stamps.max() < _LAST_YEAR else None
+    ticks = stamps.view(np.int64)
+    return stamps if ticks.min() >= _EARLIEST and ticks.max() < _LATEST else None
 
 
 def _stamps(column: pa.ChunkedArray, zone: str | None = None) -> Stamps:
@@ -122,9 +124,10 @@ def _require_years(texts: Sequence[str], where: Callable[[int], str]) -> None:
 
 def _without_zone(local: Stamps, universal: Stamps) -> Stamps:
     """Local dates where they tell the rows apart, since Tokyo's midnight is yesterday in UTC."""
+    if is_daily(local):
+        return local
     days = local.astype("datetime64[D]").astype(STAMP)
-    is_daily = (days == local).all() or len(pd.unique(days)) == len(pd.unique(local))
-    return days if is_daily else universal
+    return days if len(pd.unique(days)) == len(pd.unique(local)) else universal
 
 
 def _days(

@@ -5,7 +5,7 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import chain, islice
 
@@ -30,13 +30,14 @@ _MEBIBYTE = 2**20
 def text_grid(file: File, encoding: str | None, notices: list[str]) -> Grid:
     text = _utf8(file, encoding, notices)
     separator = _separator(file.place, text)
-    if (cells := _even_cells(file.place, text, separator)) is not None:
+    width = _outer_width(text, separator)
+    if width and (cells := even_cells(file.place, text, separator, width)) is not None:
         return Grid(file.place, file.stem, cells, separator)
     rows, lines, widths = zip(*_rows(file.place, text, separator), strict=True)
     width, mark = max(widths), separator.encode()
     require_shape(file.place, len(rows), width, sum(widths))
     padded = b"\n".join(row + mark * (width - own) for row, own in zip(rows, widths, strict=True))
-    cells = _split(padded + b"\n", separator, width, longest_row=max(map(len, rows)) + width)
+    cells = _split(padded + b"\n", separator, width, row_size=max(map(len, rows)) + width)
     return Grid(file.place, file.stem, cells, separator, None, np.array(lines), np.array(widths))
 
 
@@ -86,33 +87,42 @@ def _sniffed(pattern: bytes) -> str:
     return sniffer.sniff(pattern.decode(), _SEPARATORS).delimiter
 
 
-def _even_cells(place: str, text: bytes, separator: str) -> pa.Table | None:
-    """The cells, if every line is one row with as many as the first."""
-    first, last = io.BytesIO(text).readline(), text[text.rfind(b"\n", 0, -1) + 1 :]
-    width, last_width = (
-        _QUOTED.sub(b"", line).count(separator.encode()) + 1 for line in (first, last)
-    )
-    if (last_width != width and not last.isspace()) or b"\r" in first[:-2]:
-        return None
-    codes = np.frombuffer(text, np.uint8)
-    # Several times as fast as `bytes.count`.
-    n_lines = (not text.endswith(b"\n")) + sum(
-        int(np.count_nonzero(codes[start : start + _MEBIBYTE] == ord("\n")))
-        for start in range(0, len(text), _MEBIBYTE)
-    )
+def even_cells(
+    place: str, text: bytes, separator: str, width: int, wanted: Sequence[int] = ()
+) -> pa.Table | None:
+    """The cells, or the `wanted` columns of them, if every line is one row of that width."""
+    n_lines = line_count(text)
     require_shape(place, n_lines, width, filled=len(text))
     try:
-        cells = _split(text, separator, width, longest_row=len(first))
+        cells = _split(text, separator, width, len(text) // n_lines, wanted)
     except pa.ArrowInvalid:
         return None
     return cells if cells.num_rows == n_lines else None
 
 
-def _split(text: bytes, separator: str, width: int, longest_row: int) -> pa.Table:
+def line_count(text: bytes | memoryview) -> int:
+    # Several times as fast as `bytes.count`.
+    codes = np.frombuffer(text, np.uint8)[:-1]
+    pieces = (codes[start : start + _MEBIBYTE] for start in range(0, len(codes), _MEBIBYTE))
+    return 1 + sum(int(np.count_nonzero(piece == ord("\n"))) for piece in pieces)
+
+
+def _outer_width(text: bytes, separator: str) -> int | None:
+    """The number of cells in the first line, unless the last shows that the lines are uneven."""
+    first, last = io.BytesIO(text).readline(), text[text.rfind(b"\n", 0, -1) + 1 :]
+    width, last_width = (
+        _QUOTED.sub(b"", line).count(separator.encode()) + 1 for line in (first, last)
+    )
+    return width if (last_width == width or last.isspace()) and b"\r" not in first[:-2] else None
+
+
+def _split(
+    text: bytes, separator: str, width: int, row_size: int, wanted: Sequence[int] = ()
+) -> pa.Table:
     names = [str(position) for position in range(width)]
     # Each block makes one chunk of every column, so wide tables need large blocks.
     block_size = min(8192 * width, len(text) // pa.cpu_count(), 2**28)
-    block_size = max(block_size, _MEBIBYTE) + 4 * longest_row
+    block_size = max(block_size, _MEBIBYTE) + 4 * row_size
     return pyarrow.csv.read_csv(
         pa.BufferReader(text),
         pyarrow.csv.ReadOptions(
@@ -123,6 +133,7 @@ def _split(text: bytes, separator: str, width: int, longest_row: int) -> pa.Tabl
         ),
         pyarrow.csv.ConvertOptions(
             column_types=dict.fromkeys(names, pa.string()),
+            include_columns=[names[position] for position in wanted],
             null_values=[""],
             strings_can_be_null=True,
             check_utf8=False,

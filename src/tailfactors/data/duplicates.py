@@ -5,15 +5,16 @@ same word. Only assets that share such a word are compared, and they need not ov
 """
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.lib.stride_tricks import sliding_window_view
+
+from tailfactors.data.arrays import Floats, Mask, Positions
+from tailfactors.data.threads import column_blocks, in_threads
 
 LEAST_CORRELATION = 0.97
 _LEAST_OVERLAP = 20
 _FEW_ASSETS = 60
 _MOST_STRETCHES = 200
-_BATCH_CELLS = 250_000
-
-Floats = NDArray[np.float64]
+_ASSET_BITS = 23
 
 
 def near_duplicates(values: Floats) -> list[tuple[int, int, int, float]]:
@@ -22,42 +23,54 @@ def near_duplicates(values: Floats) -> list[tuple[int, int, int, float]]:
     if n_periods < _LEAST_OVERLAP:
         return []
     left, right = np.triu_indices(n_assets, 1) if n_assets <= _FEW_ASSETS else _candidates(values)
-    pairs = []
-    step = max(_BATCH_CELLS // n_periods, 1)
-    for start in range(0, len(left), step):
-        ones, others = left[start : start + step], right[start : start + step]
+
+    def compare(batch: slice) -> list[tuple[int, int, int, float]]:
+        ones, others = left[batch], right[batch]
         firsts, correlations = _correlations(values.T[ones], values.T[others])
-        for at in np.flatnonzero(correlations >= LEAST_CORRELATION):
-            pairs.append((int(ones[at]), int(others[at]), int(firsts[at]), float(correlations[at])))
-    return pairs
+        return [
+            (int(ones[at]), int(others[at]), int(firsts[at]), float(correlations[at]))
+            for at in np.flatnonzero(correlations >= LEAST_CORRELATION)
+        ]
+
+    batches = in_threads(compare, column_blocks(n_periods, len(left)))
+    return [pair for batch in batches for pair in batch]
 
 
-def _candidates(values: Floats) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+def _candidates(values: Floats) -> tuple[Positions, Positions]:
     n_periods, n_assets = values.shape
     # Long enough that a stretch pairs only a few assets by chance.
-    length = min(2 * int(np.log2(n_assets)) + 2, n_periods // 2)
+    length = min(2 * int(np.log2(n_assets)) + 2, n_periods // 2, 63 - _ASSET_BITS)
     starts = np.unique(np.linspace(0, n_periods - length, _MOST_STRETCHES).astype(int))
     # The market would give every asset the same word, so signs are taken against the median.
-    sample = np.sort(values[:, :: -(-n_assets // 100)], axis=1)
-    middle = np.count_nonzero(sample == sample, axis=1) // 2
-    market = sample[np.arange(n_periods), middle][:, None]
-    rises = np.ascontiguousarray(values > market).view(np.uint8)
-    moves = np.ascontiguousarray((values > 0) | (values < 0)).view(np.uint8)
-    powers = 2.0 ** np.arange(length)
-    found = []
-    for start in starts:
-        stretch = slice(start, start + length)
-        active = np.flatnonzero(moves[stretch].sum(axis=0, dtype=np.uint8) >= 0.75 * length)
-        words = (powers @ rises[stretch])[active]
-        order = np.argsort(words)
-        same = np.flatnonzero(np.diff(words[order]) == 0)
-        ones, others = active[order[same]], active[order[same + 1]]
-        found.append(np.minimum(ones, others) * n_assets + np.maximum(ones, others))
-    return np.divmod(np.unique(np.concatenate(found)), n_assets)
+    sample = np.sort(np.ascontiguousarray(values[:, :: -(-n_assets // 100)]), axis=1)
+    market = sample[np.arange(n_periods), np.count_nonzero(sample == sample, axis=1) // 2]
+
+    def keys(block: slice) -> Positions:
+        """Each word with its asset in the low bits, or -1 where the asset hardly moved."""
+        series = values[:, block].T
+        moves = _words((series > 0) | (series < 0), starts, length)
+        words = _words(series > market, starts, length) << _ASSET_BITS
+        words += np.arange(block.start, block.stop)
+        return np.where(np.bitwise_count(moves) >= 0.75 * length, words, -1)
+
+    ordered = np.hstack(in_threads(keys, column_blocks(n_periods // 4, n_assets)))
+    ordered = np.sort(np.ascontiguousarray(ordered), axis=1)
+    words = ordered >> _ASSET_BITS
+    is_pair = (words[:, 1:] == words[:, :-1]) & (words[:, 1:] >= 0)
+    ones, others = (side[is_pair] % 2**_ASSET_BITS for side in (ordered[:, :-1], ordered[:, 1:]))
+    return np.divmod(np.unique(ones * n_assets + others), n_assets)
+
+
+def _words(signs: Mask, starts: Positions, length: int) -> Positions:
+    """Stretches by assets: `length` signs from each start, as the bits of a number."""
+    packed = np.zeros((len(signs), -(-signs.shape[1] // 8) + 7), np.uint8)
+    packed[:, :-7] = np.packbits(signs, axis=1, bitorder="little")
+    eights = sliding_window_view(packed, 8, axis=1).view("<i8")[:, starts // 8, 0]
+    return (eights.T >> (starts % 8)[:, None]) & (2**length - 1)
 
 
 @np.errstate(all="ignore")
-def _correlations(ones: Floats, others: Floats) -> tuple[NDArray[np.intp], Floats]:
+def _correlations(ones: Floats, others: Floats) -> tuple[Positions, Floats]:
     """Row by row, over shared periods, and clipped so that no single day decides."""
     shared = (ones == ones) & (others == others)
     counts = shared.sum(axis=1, keepdims=True)

@@ -10,6 +10,7 @@ from tailfactors.data.formats import read_grids
 from tailfactors.data.grids import quoted
 from tailfactors.data.layouts import Quotes, read_quotes
 from tailfactors.data.options import ReadOptions
+from tailfactors.data.siblings import read_siblings
 from tailfactors.data.table import choose_table
 from tailfactors.data.threads import in_threads
 from tailfactors.errors import DataError, counted, listing
@@ -28,14 +29,22 @@ class FileQuotes:
 
 
 def read_files(source: Source, options: ReadOptions, notices: list[str]) -> list[FileQuotes]:
-    def read(file: File) -> FileQuotes:
-        own: list[str] = []
-        return FileQuotes(file.place, *_quotes_in(file, options, own), own)
-
     batches = _batches(_files_with_data(source, notices))
-    files = [file for batch in batches for file in in_threads(read, batch)]
+    files = [file for batch in batches for file in _read_batch(batch, options)]
     notices += (notice for file in files for notice in file.notices)
     return files
+
+
+def _read_batch(files: list[File], options: ReadOptions) -> list[FileQuotes]:
+    siblings = read_siblings(files, options)
+
+    def read(position: int) -> FileQuotes:
+        file, notices = files[position], list[str]()
+        if position in siblings:
+            return FileQuotes(file.place, [siblings[position]], "", notices)
+        return FileQuotes(file.place, *_quotes_in(file, options, notices), notices)
+
+    return in_threads(read, range(len(files)))
 
 
 def _batches(files: Iterator[File]) -> Iterator[list[File]]:

@@ -125,7 +125,12 @@ def _turned(grid: Grid) -> Grid | None:
 
 def _side_by_side(grid: Grid, position: int, first: int) -> list[int]:
     """Where each table starts, if every asset has its own column of dates."""
-    *above, row = grid.text(np.arange(max(first - 1, 0), first + 1))
+    rows = np.arange(max(first - 1, 0), first + 1)
+    if grid.cells.num_columns > 2 * _HEAD_COLUMNS:
+        left = replace(grid, cells=grid.cells.select(range(2 * _HEAD_COLUMNS)))
+        if position < _HEAD_COLUMNS and len(_side_by_side(left, position, first)) < 2:
+            return []
+    *above, row = grid.text(rows)
     starts = [
         at for at, cell in enumerate(row) if not looks_numeric(cell) and looks_like_date(cell)
     ]

@@ -12,10 +12,18 @@ def read_grids(file: File, encoding: str | None, notices: list[str]) -> list[Gri
     """One grid for a text or Parquet file, and one for each sheet of a workbook."""
     if not file.content or file.content.isspace():
         raise DataError(f"{file.place} is empty: export it again")
-    if file.content.startswith(b"PAR1") or file.suffix in (".parquet", ".pq"):
-        return [parquet_grid(file)]
+    if is_text_file(file):
+        return [text_grid(file, encoding, notices)]
+    return [parquet_grid(file)] if _is_parquet(file) else workbook_grids(file)
+
+
+def is_text_file(file: File) -> bool:
     # Some vendors name a text file .xls, so the content decides.
-    is_packed = file.content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0"))
-    if is_packed or (file.suffix in WORKBOOKS and file.suffix != ".xls"):
-        return workbook_grids(file)
-    return [text_grid(file, encoding, notices)]
+    is_workbook = file.content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")) or (
+        file.suffix in WORKBOOKS and file.suffix != ".xls"
+    )
+    return not (is_workbook or _is_parquet(file))
+
+
+def _is_parquet(file: File) -> bool:
+    return file.content.startswith(b"PAR1") or file.suffix in (".parquet", ".pq")

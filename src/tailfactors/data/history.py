@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from tailfactors.data.arrays import STAMP, Floats, Mask, Positions, Stamps
-from tailfactors.data.calendar import period_label
+from tailfactors.data.calendar import is_daily, period_label
 from tailfactors.data.threads import column_blocks
 
 
@@ -54,9 +54,9 @@ class History:
 
     def by_day(self) -> "History":
         """Without the time of day, if it only says when each market closed."""
-        days = self.dates.astype("datetime64[D]").astype(STAMP)
-        if (days == self.dates).all():
+        if is_daily(self.dates):
             return self
+        days = self.dates.astype("datetime64[D]").astype(STAMP)
         starts = np.flatnonzero(np.r_[True, days[1:] > days[:-1]])
         if len(starts) == len(days):
             return replace(self, dates=days)

@@ -50,7 +50,7 @@ def read_quotes(dated: DatedTable, options: ReadOptions, notices: list[str]) -> 
         return _wide(table, among, when, options, notices)
     position = long_column(table, [at for at in among if at != asset_column], options.column)
     field = table.names[position]
-    values, has_percent_signs = _values(table, [position], field, options, notices)
+    values, has_percent_signs = field_values(table, [position], field, options, notices)
     codes, assets = table.labels(asset_column)
     if "" in assets and (nameless := ~np.isnan(values[:, 0]) & (codes == assets.index(""))).any():
         raise DataError(f"{table.at(nameless.argmax())} names no asset: add it, or remove the row")
@@ -98,7 +98,7 @@ def _asset_column(table: Table, among: list[int], n_dates: int, options: ReadOpt
     return next((position for position in among[:20] if is_text(table.cells[position])), None)
 
 
-def _values(
+def field_values(
     table: Table, positions: list[int], field: str, options: ReadOptions, notices: list[str]
 ) -> tuple[Floats, bool]:
     """The numbers, with the vendors' numeric codes undone."""
@@ -131,7 +131,7 @@ def _wide(
     chosen = wide_columns(table, among, options.column, notices)
 
     def quotes(selection: Selection, context: Floats | None = None) -> Quotes:
-        values, signs = _values(table, selection.positions, selection.field, options, notices)
+        values, signs = field_values(table, selection.positions, selection.field, options, notices)
         history = from_wide(table, values, when, selection.assets or [table.name], notices)
         is_named = bool(selection.assets)
         return Quotes(history, table.place, table.name, selection.field, signs, is_named, context)
@@ -162,6 +162,6 @@ def _wide(
 def _readable(table: Table, positions: list[int], options: ReadOptions) -> Floats | None:
     """Columns that were not asked for are only evidence, so a fault in them is no error."""
     try:
-        return _values(table, positions, "", options, [])[0] if positions else None
+        return field_values(table, positions, "", options, [])[0] if positions else None
     except DataError:
         return None

@@ -13,8 +13,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tailfactors.data.arrays import Floats
-from tailfactors.data.grids import quoted, text_rows
-from tailfactors.data.number_spellings import SPELLING, are_words, looks_numeric, spelled_numbers
+from tailfactors.data.grids import quoted
+from tailfactors.data.number_spellings import SPELLING, are_words, spelled_numbers
 from tailfactors.data.options import DecimalMark
 from tailfactors.data.table import Table
 from tailfactors.data.threads import column_blocks, in_threads
@@ -22,6 +22,7 @@ from tailfactors.errors import DataError
 
 _COMMON_MARKS = ["", "NA", "N/A", "#N/A", "#N/A N/A", "null", "NULL", ".", "-"]
 _PADDING = " $€£"
+_NUMBER = re.compile(r" ?[-+$]?[0-9]+(?:[.,][0-9]+)?(?:e[-+]?[0-9]+)?%?")
 _SAMPLE_COLUMNS, _SAMPLE_ROWS = 4, 6
 
 
@@ -46,7 +47,7 @@ def is_text(column: pa.ChunkedArray) -> bool:
     if column.type != pa.string():
         return not _is_number_type(column.type)
     ends = [*column[:1].to_pylist(), *column[-1:].to_pylist()]
-    if column.null_count == len(column) or any(_is_decimal(cell or "") for cell in ends):
+    if column.null_count == len(column) or any(_NUMBER.fullmatch(cell or "") for cell in ends):
         return False
     return are_words(column)
 
@@ -59,9 +60,9 @@ def text_columns(table: Table, positions: list[int]) -> list[int]:
     else:
         for row in (table.n_rows - 1, 0, table.n_rows // 2):
             if positions:
-                (cells,) = text_rows(table.cells.select(positions).slice(row, 1))
-                pairs = zip(positions, cells, strict=True)
-                positions = [at for at, cell in pairs if not _is_decimal(cell)]
+                batch = max(table.cells.select(positions).slice(row, 1).to_batches(), key=len)
+                cells = zip(positions, pa.concat_arrays(batch.columns).to_pylist(), strict=True)
+                positions = [at for at, cell in cells if not (cell and _NUMBER.fullmatch(cell))]
     return [at for at in positions if is_text(table.cells[at])]
 
 
@@ -80,10 +81,6 @@ def read_numbers(
     values = np.empty((table.n_rows, len(positions)), order="F")
     values[:, typed], values[:, others] = numbers, written.values
     return Numbers(values, written.has_percent_signs)
-
-
-def _is_decimal(cell: str) -> bool:
-    return looks_numeric(cell) and cell.count(".") < 2
 
 
 def _is_number_type(kind: pa.DataType) -> bool:

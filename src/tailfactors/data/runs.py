@@ -8,8 +8,8 @@ from tailfactors.data.arrays import Mask, Positions
 STALE_RUN = 10
 
 
-def runs(mask: Mask) -> tuple[Positions, Positions, Positions]:
-    """The column, the first row and the row after the last, of each run of True."""
+def runs(mask: Mask, least: int = 1) -> tuple[Positions, Positions, Positions]:
+    """The column, the first row and the row after the last, of each long enough run of True."""
     n_rows, n_columns = mask.shape
     if not mask.any():
         return (np.empty(0, np.intp),) * 3
@@ -17,5 +17,6 @@ def runs(mask: Mask) -> tuple[Positions, Positions, Positions]:
     padded = np.zeros((n_columns, n_rows + 2), bool)
     padded[:, 1:-1] = mask.T
     flat = padded.ravel()
-    columns, rows = np.divmod(np.flatnonzero(flat[1:] != flat[:-1]), n_rows + 2)
-    return columns[::2], rows[::2], rows[1::2]
+    edges = np.flatnonzero(flat[1:] != flat[:-1]).reshape(-1, 2)
+    columns, rows = np.divmod(edges[edges[:, 1] - edges[:, 0] >= least], n_rows + 2)
+    return columns[:, 0], rows[:, 0], rows[:, 1]

@@ -5,15 +5,12 @@ one pass over the panel. Sizes are log returns throughout.
 """
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from tailfactors.data.arrays import Floats, Positions
+from tailfactors.data.medians import row_medians
 from tailfactors.data.splits import LEAST_JUMP, LEAST_SCORE, ratio_text, split_chances
-
-Floats = NDArray[np.floating[Any]]
-Cells = NDArray[np.intp]
 
 SPLIT, SPIKE, IMPOSSIBLE = "split", "spike", "impossible"
 
@@ -35,8 +32,8 @@ _BATCH = 20_000
 class Suspects:
     """Cells to set aside, in order of row. `kinds` classes them and `reasons` explains each."""
 
-    rows: Cells
-    columns: Cells
+    rows: Positions
+    columns: Positions
     kinds: tuple[str, ...]
     reasons: tuple[str, ...]
 
@@ -81,14 +78,14 @@ def screen(values: Floats) -> tuple[Suspects, Suspects]:
     return _gathered(found, rows, columns), _gathered(doubts, rows, columns)
 
 
-def _gathered(found: dict[int, tuple[str, str]], rows: Cells, columns: Cells) -> Suspects:
+def _gathered(found: dict[int, tuple[str, str]], rows: Positions, columns: Positions) -> Suspects:
     cells = np.fromiter(found, np.intp, len(found))
     cells = cells[np.argsort(rows[cells] * (columns.max(initial=0) + 1) + columns[cells])]
     kinds, reasons = (tuple(found[cell][part] for cell in cells.tolist()) for part in (0, 1))
     return Suspects(rows[cells], columns[cells], kinds, reasons)
 
 
-def _large_cells(values: Floats) -> tuple[Cells, Cells]:
+def _large_cells(values: Floats) -> tuple[Positions, Positions]:
     """Rows and columns of the large returns, asset by asset and oldest first."""
     is_large = values >= np.expm1(_LEAST_SPIKE)
     is_large |= values <= np.expm1(-_LEAST_SPIKE)
@@ -100,7 +97,9 @@ def _large_cells(values: Floats) -> tuple[Cells, Cells]:
     return rows[order], columns[order]
 
 
-def _spikes(values: Floats, rows: Cells, columns: Cells, sizes: Floats) -> tuple[Cells, Cells]:
+def _spikes(
+    values: Floats, rows: Positions, columns: Positions, sizes: Floats
+) -> tuple[Positions, Positions]:
     """Pairs of large returns that cancel, leaving no more than two ordinary periods' move."""
     apart = np.diff(rows)
     size = np.minimum(np.abs(sizes[:-1]), np.abs(sizes[1:]))
@@ -124,7 +123,7 @@ def _spikes(values: Floats, rows: Cells, columns: Cells, sizes: Floats) -> tuple
     return pairs, pairs + 1
 
 
-def _scrambled(places: Cells, sizes: Floats) -> Cells:
+def _scrambled(places: Positions, sizes: Floats) -> Positions:
     """Large returns amid repeated triplings and collapses, as when two securities share a ticker.
 
     There the errors are the local volatility, so none stands out. `places` ascend with time.
@@ -139,7 +138,7 @@ def _scrambled(places: Cells, sizes: Floats) -> Cells:
 
 
 def _jumps(
-    values: Floats, rows: Cells, columns: Cells, sizes: Floats
+    values: Floats, rows: Positions, columns: Positions, sizes: Floats
 ) -> list[tuple[int, bool, tuple[str, str]]]:
     """Verdicts on lone jumps: the position of each, whether it is set aside, and why."""
     if not len(rows):
@@ -172,42 +171,35 @@ def _jumps(
     return verdicts
 
 
-def _sizes_around(values: Floats, rows: Cells, columns: Cells, offsets: Cells) -> Floats:
+def _sizes_around(
+    values: Floats, rows: Positions, columns: Positions, offsets: Positions
+) -> Floats:
     """Absolute simple returns at offsets from each cell; NaN beyond the panel."""
     around = rows[:, None] + offsets
     inside = np.clip(around, 0, len(values) - 1)
     return np.where(around == inside, np.abs(values[inside, columns[:, None]]), np.nan)
 
 
-def _medians(table: Floats, least: int, default: float) -> Floats:
-    """Each row's median over its numbers, sorting in place; `np.nanmedian` is far slower."""
-    table.sort(axis=1)
-    counts = np.count_nonzero(table == table, axis=1)
-    every = np.arange(len(table))
-    middle = (table[every, (counts - 1) // 2] + table[every, counts // 2]) / 2
-    return np.where(counts >= least, middle, default)
-
-
 def _batches(count: int) -> list[slice]:
     return [slice(start, start + _BATCH) for start in range(0, count, _BATCH)]
 
 
-def _local_scale(values: Floats, rows: Cells, columns: Cells) -> Floats:
+def _local_scale(values: Floats, rows: Positions, columns: Positions) -> Floats:
     """A robust volatility around each cell. Unchanged prices say nothing about it."""
     scale = np.empty(len(rows))
     for batch in _batches(len(rows)):
         around = _sizes_around(values, rows[batch], columns[batch], _NEIGHBOURS)
         around[around == 0] = np.nan
-        scale[batch] = 1.48 * _medians(around, 3, _USUAL_SCALE)
+        scale[batch] = 1.48 * row_medians(around, 3, _USUAL_SCALE)
     return np.maximum(scale, 0.002)
 
 
-def _market(values: Floats, rows: Cells, columns: Cells) -> Floats:
+def _market(values: Floats, rows: Positions, columns: Positions) -> Floats:
     """The median log return of the other assets in each cell's row."""
     sample = np.arange(0, values.shape[1], -(-values.shape[1] // _MARKET_SAMPLE))
     market = np.empty(len(rows))
     for batch in _batches(len(rows)):
         others = values[rows[batch, None], sample]
         others[columns[batch, None] == sample] = np.nan
-        market[batch] = _medians(others, 1, 0.0)
+        market[batch] = row_medians(others, 1, 0.0)
     return np.log1p(np.maximum(market, -0.999))

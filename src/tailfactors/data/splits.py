@@ -4,12 +4,9 @@ A split lands within an ordinary day's move of a round ratio, and the days after
 News lands anywhere, and the days after it are wild or, after a takeover bid, unusually still.
 """
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
 
-Floats = NDArray[np.floating[Any]]
+from tailfactors.data.arrays import Floats, Mask
 
 # A jump is at least this large as a log return, and this many local volatilities.
 LEAST_JUMP = 0.3
@@ -66,7 +63,7 @@ def split_chances(
     return odds / (1 + odds), _RATIOS[fits.argmax(axis=1)]
 
 
-def _calm_odds(after: Floats, is_rise: NDArray[np.bool_]) -> Floats:
+def _calm_odds(after: Floats, is_rise: Mask) -> Floats:
     """How much likelier the next returns, in volatilities, are after a split than after news."""
     counts = np.count_nonzero(after == after, axis=1)
     level = np.log(np.clip(np.nansum(after, axis=1) / np.maximum(counts, 1), 0.15, 10))

@@ -1,0 +1,116 @@
+"""Read a folder's like files as one table, since a small file costs more to survey than to parse.
+
+The first file with each header is read in the ordinary way, and shows which two columns matter.
+Whatever might be read otherwise on its own, or would need a notice, is left to the ordinary way.
+"""
+
+import io
+from dataclasses import replace
+
+import numpy as np
+
+from tailfactors.data import vocabulary
+from tailfactors.data.arrays import Floats, Positions, Stamps
+from tailfactors.data.calendar import is_daily
+from tailfactors.data.dates import parse_dates, standard_dates
+from tailfactors.data.delimited import even_cells, line_count
+from tailfactors.data.files import File
+from tailfactors.data.finder import DatedTable, dated_tables
+from tailfactors.data.formats import is_text_file, read_grids
+from tailfactors.data.history import History
+from tailfactors.data.layouts import Quotes, field_values, read_quotes
+from tailfactors.data.options import ReadOptions
+from tailfactors.data.table import Table
+from tailfactors.data.vocabulary import word
+from tailfactors.errors import TailFactorsError
+
+_LEAST_FILES = 4
+
+
+def read_siblings(files: list[File], options: ReadOptions) -> dict[int, Quotes]:
+    """The quotes of those files, by position, that each hold one asset under a shared header."""
+    families: dict[bytes, list[int]] = {}
+    for position, file in enumerate(files):
+        if options.table is None and is_text_file(file):
+            families.setdefault(io.BytesIO(file.content).readline(), []).append(position)
+    found: dict[int, Quotes] = {}
+    for header, positions in families.items():
+        if len(positions) >= _LEAST_FILES:
+            try:
+                quotes = _family([files[at] for at in positions], len(header), options)
+            except TailFactorsError:
+                continue  # The ordinary way names the file and the line.
+            found |= {at: one for at, one in zip(positions, quotes, strict=False) if one}
+    return found
+
+
+def _family(files: list[File], header_size: int, options: ReadOptions) -> list[Quotes | None]:
+    notices: list[str] = []
+    tables = dated_tables(read_grids(files[0], options.encoding, notices)[0])
+    if len(tables) != 1 or not _is_plain(dated := tables[0]):
+        return []
+    model = read_quotes(dated, options, notices)
+    if notices or model.is_named or word(model.field) not in vocabulary.VALUE:
+        return []
+    bodies = [_body(file.content, header_size) for file in files]
+    text = b"\n".join([*bodies, b""])
+    wanted = [dated.date_column, dated.table.names.index(model.field)]
+    width, separator = len(dated.table.names), dated.table.separator
+    cells = even_cells(model.place, text, separator, width, wanted) if text.isascii() else None
+    if cells is None:
+        return []
+    stack = replace(
+        dated.table, names=["", model.field], cells=cells, lines=np.arange(cells.num_rows)
+    )
+    stops = np.cumsum([line_count(body) for body in bodies])
+    stamps = _stamps(stack, stops, options, notices)
+    values, has_percent_signs = field_values(stack, [1], model.field, options, notices)
+    if notices or stamps is None or has_percent_signs != model.has_percent_signs:
+        return []
+    return [
+        _one_file(model, file, stamps[start:stop], values[start:stop])
+        for file, start, stop in zip(files, [0, *stops[:-1]], stops, strict=True)
+    ]
+
+
+def _is_plain(dated: DatedTable) -> bool:
+    """Whether the header alone decides the layout. An empty field gives way to the next best."""
+    table = dated.table
+    words = [word(name) for name in table.names]
+    return (
+        table.lines[0] == 2
+        and len(set(words) - {""}) == len(words)
+        and not set(words) & {*vocabulary.ASSET, *vocabulary.TIME}
+        and all(column.null_count < table.n_rows for column in table.cells.columns)
+    )
+
+
+def _body(content: bytes, header_size: int) -> memoryview:
+    end = content[-16:]
+    return memoryview(content)[header_size : len(content) - len(end) + len(end.rstrip(b"\r\n"))]
+
+
+def _stamps(
+    stack: Table, stops: Positions, options: ReadOptions, notices: list[str]
+) -> Stamps | None:
+    """Each row's day, unless a file on its own might have been given others."""
+    stamps = standard_dates(stack.cells[0])
+    if stamps is None:
+        codes, texts = stack.labels(0)
+        days = parse_dates(texts, options.date_order, stack.at, notices)
+        # A day after the 12th shows the order of day and month.
+        is_telling = days - days.astype("datetime64[M]") >= np.timedelta64(12, "D")
+        if not np.logical_or.reduceat(is_telling[codes], [0, *stops[:-1]]).all():
+            return None
+        stamps = days[codes]
+    return stamps if is_daily(stamps) else None
+
+
+def _one_file(model: Quotes, file: File, stamps: Stamps, values: Floats) -> Quotes | None:
+    if stamps[0] > stamps[-1]:
+        stamps, values = stamps[::-1].copy(), values[::-1].copy()
+    ticks = stamps.view(np.int64)
+    if (ticks[1:] <= ticks[:-1]).any() or np.isnan(values).all():
+        return None
+    history = History(values, stamps, [file.stem])
+    return Quotes(history, file.place, file.stem, model.field, model.has_percent_signs, False)
