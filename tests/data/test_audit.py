@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -93,3 +94,32 @@ def test_the_command_never_overwrites_its_input(flawed):
     with pytest.raises(OutputError):
         check([flawed], output=flawed)
     assert flawed.read_bytes() == before
+
+
+def test_an_input_under_a_tilde_is_not_overwritten(flawed, monkeypatch):
+    monkeypatch.setenv("HOME", str(flawed.parent))
+    with pytest.raises(OutputError):
+        check([Path("~") / flawed.name], output=flawed)
+
+
+def test_a_finding_keeps_its_seconds(tmp_path, capsys):
+    prices = CLEAN.set_axis(pd.date_range("2020-01-02 09:30", periods=len(CLEAN), freq="s"))
+    prices.iloc[65:, 0] /= 4
+    prices.to_csv(tmp_path / "prices.csv")
+    check([tmp_path / "prices.csv"], json=True)
+    assert json.loads(capsys.readouterr().out)["findings"][0]["date"] == "2020-01-02 09:31:05"
+
+
+def test_findings_keep_their_assets_in_a_panel_of_many_blocks():
+    values = planted_panel(n_periods=900, n_assets=700, noise=1.0).returns.to_numpy().copy()
+    values[40:60, 690] = 0
+    values[300, 450] = -0.2
+    values[:, 699] = values[:, 3]
+    values[500, 20:] = np.nan
+    found = set(audit(values)[["asset", "date", "kind"]].itertuples(index=False, name=None))
+    assert found >= {
+        (690, 40, "stale prices"),
+        (450, 300, "dominant return"),
+        (699, 0, "near-duplicate"),
+        ("", 500, "stray day"),
+    }

@@ -153,6 +153,24 @@ def test_the_same_layouts_in_a_workbook(name, tmp_path):
     assert_reads(tmp_path / "book.xlsx", {"A": A, "B": B})
 
 
+def test_an_opendocument_spreadsheet(tmp_path):
+    def row(*cells):
+        inside = "".join(
+            f'<table:table-cell office:value-type="{kind}" office:{key}="{value}"/>'
+            for kind, key, value in cells
+        )
+        return f"<table:table-row>{inside}</table:table-row>"
+
+    rows = row(("string", "string-value", "Date"), ("string", "string-value", "A"))
+    for day, price in zip(DAYS, (100, 110, 99), strict=True):
+        rows += row(("date", "date-value", day.date()), ("currency", "value", price))
+    with zipfile.ZipFile(tmp_path / "book.ods", "w") as book:
+        book.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        book.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
+        book.writestr("content.xml", f'<table:table table:name="One">{rows}</table:table>')
+    assert_reads(tmp_path / "book.ods", {"A": A})
+
+
 @pytest.fixture
 def prices():
     return pd.DataFrame({"A": [100, 110, 99], "B": [20, 19, 19.95]}, DAYS.rename("Date"))
@@ -228,6 +246,32 @@ def test_overlapping_files_at_different_levels_join_by_returns(prices, tmp_path)
     prices[:2].to_csv(tmp_path / "early.csv")
     (prices[1:] * 7).to_csv(tmp_path / "late.csv")
     assert_reads(tmp_path, {"A": A, "B": B})
+
+
+def test_an_overlap_elsewhere_loses_no_return_at_a_join(prices, tmp_path):
+    prices[:2].to_csv(tmp_path / "early.csv")
+    prices[2:].to_csv(tmp_path / "late.csv")
+    prices[:2].to_csv(tmp_path / "again.csv")
+    assert_reads(tmp_path, {"A": A, "B": B})
+
+
+def test_a_file_of_returns_loses_no_return_at_a_join_of_prices(prices, tmp_path):
+    prices[["A"]][:2].to_csv(tmp_path / "early.csv")
+    prices[["A"]][2:].to_csv(tmp_path / "late.csv")
+    (tmp_path / "b.csv").write_text("Date,B\n2021-03-16,-5%\n2021-03-17,5%\n")
+    assert_reads(tmp_path, {"A": A, "B": B})
+    assert list(read_panel(tmp_path).returns) == ["B", "A"]
+
+
+def test_a_level_from_another_file_never_makes_a_return(tmp_path):
+    (tmp_path / "one.csv").write_text("Date,A,B\n2021-03-15,100,5\n2021-03-16,,5\n2021-03-17,99,5")
+    (tmp_path / "two.csv").write_text("Date,A,B\n2021-03-16,700,5\n2021-03-17,693,5")
+    np.testing.assert_allclose(read_panel(tmp_path).returns["A"], [np.nan, -0.01])
+
+
+def test_a_file_name_is_spelled_as_a_header_would_be(prices, tmp_path):
+    prices["A"].to_frame("Close").to_csv(tmp_path / "Nestle\u0301.csv")
+    assert_reads(tmp_path, {"Nestlé": A})
 
 
 def test_several_tables_are_named_and_can_be_chosen(tmp_path):

@@ -106,6 +106,63 @@ def test_no_return_is_lost_across_holidays_or_bad_prices(saved):
     assert "infinity: S002" in panel.notices[0] and "zero or less: S001" in panel.notices[1]
 
 
+def test_a_long_break_in_the_dates_is_stated(saved):
+    panel = read_panel(saved(PRICES.drop(PRICES.loc["2015-03"].index)))
+    assert panel.notices == (
+        "one return spans a long break in the dates: 2015-02-27 to 2015-04-01",
+    )
+    assert read_panel(saved(PRICES[::21])).notices == ()
+
+
+def test_a_note_does_not_cost_a_headerless_file_its_first_rows(saved):
+    path = saved("2020-01-02,10\n2020-01-03,11\nHalted\n2020-01-07,22\n2020-01-08,11\n")
+    np.testing.assert_allclose(read_returns(path)["data"], [0.1, 1, -0.5])
+
+
+def test_months_with_short_years_are_months(saved):
+    returns = read_returns(saved("date,A\nNov-19,10\nDec-19,11\nJan-20,12\n"))
+    assert list(returns.index.strftime("%F")) == ["2019-12-31", "2020-01-31"]
+
+
+@pytest.mark.parametrize(
+    ("cell", "separator", "odd", "value"),
+    [
+        ("{:.2f}", ",", "1e3", 1000),
+        ("{:.2f}", ",", '"1,234.5"', 1234.5),
+        ("{:.2f}", ",", "(5)", -5),
+        ("${:.2f}", ",", "#N/A", np.nan),
+        ("${:.2f}", ",", '"$1,234"', 1234),
+        ("{:.0f},5", ";", "1.234", 1234),
+        ("{:.0f},5", ";", "1 234,5 €", 1234.5),
+        ("{:.0f},5", ";", "1.5", None),
+        ("{:.2f}", ",", '"12,34.5.6"', None),
+        ("{:.2f}", ";", "0,123", None),
+    ],
+)
+def test_a_lone_cell_in_another_style_is_read_or_refused(cell, separator, odd, value, saved):
+    cells = ["0", odd, *map(cell.format, PRICES["S000"][2:])]
+    rows = zip(["date", *PRICES.index.strftime("%F")], ["Close", *cells], strict=True)
+    path = saved("\n".join(map(separator.join, rows)))
+    if value is None:
+        with pytest.raises(TailFactorsError, match="line 3"):
+            read_returns(path, kind="difference")
+    else:
+        changes = read_returns(path, kind="difference").reindex(PRICES.index)
+        np.testing.assert_equal(changes.iloc[1, 0], value)
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".parquet"])
+def test_a_panel_of_many_blocks_matches_pandas(suffix, tmp_path):
+    rng = np.random.default_rng(0)
+    prices = prices_of(planted_panel(n_periods=700, n_assets=600).returns).round(3)
+    prices = prices.mask(rng.random(prices.shape) < 0.01).mask(rng.random(prices.shape) < 1e-4, 0)
+    path = tmp_path / f"prices{suffix}"
+    prices.to_csv(path) if suffix == ".csv" else prices.to_parquet(path)
+    panel, positive = read_panel(path), prices[prices > 0]
+    np.testing.assert_array_equal(panel.returns, (positive / positive.ffill().shift() - 1)[1:])
+    assert set(panel.bad_prices.index) == set(prices.stack().loc[lambda x: x == 0].index)
+
+
 def test_negative_prices_stay_in_differences(saved):
     path = saved("date,Oil\n2020-04-17,18\n2020-04-20,-37\n2020-04-21,10\n")
     assert read_returns(path, kind="difference", values="prices")["Oil"].tolist() == [-55, 47]
@@ -127,6 +184,7 @@ def test_tickers_that_are_also_field_names_stay_tickers(saved):
         ("date,A\n2020-01-02,10\n2020-01-03,11\nTotal,21", "'Total' on line 4"),
         ('date,A\n2020-01-02,"1,000"\n2020-01-03,"1,100"', "thousands mark"),
         ("date,A\n02.01.2020,10\n03.01.2020,11", "was read as 2020-01-02"),
+        ("date,A\n2020-01-02,10\n2020-01-03,11\nHalted\n2020-01-06,", "'Halted' on line 4"),
         ("date,id,close\n2020-01-02,A,10\n2020-01-03,A,11\n2020-01-06,a,9", "A and a"),
     ],
 )
@@ -195,6 +253,10 @@ REFUSED = [
     (PRICES, {"values": "returns"}, "look like prices, not returns"),
     (RETURNS, {"values": "prices"}, "look like returns, not prices"),
     (RETURNS, {"kind": "difference"}, "price differences need prices"),
+    (RETURNS["S000"].rename("Close"), {}, "look like returns, not prices"),
+    (RETURNS["S000"].rename("Return (%)"), {}, "0.01 is 1%"),
+    ("date,A\n15-Mar,10\n16-Mar,11\n17-Mar,12\n", {}, "could be a day with no year"),
+    (TWO_ROWS + "2020-01-06 25:61,12\n", {}, "line 4: '2020-01-06 25:61' is no"),
     (RETURNS + 1, {}, "one plus a return"),
     (RETURNS * 14, {}, "could be a fraction or a percent"),
     (RETURNS.assign(Level=PRICES["S000"]), {}, "Level seem to be prices among returns"),

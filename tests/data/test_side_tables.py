@@ -1,3 +1,4 @@
+import openpyxl
 import pandas as pd
 import pytest
 
@@ -28,6 +29,8 @@ def saved(tmp_path):
         "Fund X\nAs of,2020-01-31\n\nName;Ticker;Price;Weight (%)\nN;NA;9;75,0\nT;0700;8;25\n",
         "Ticker,Weight\nNA,75\n0700,25\nTotal,100\nSource: made up\n",
         'Symbol,Shares,Market Value\nNA,3,"$7,500.00"\n0700,9,"$1,000"\n0700,1,"$1,500"\n',
+        "Ticker,Return,Market value\nNA,0.1,7500\n0700,0.3,2500\n",
+        "Ticker,Shares,Market value\n,lots,USD\nNA,1,7500\n0700,3,2500\n",
         "Ticker,NA,0700\nWeight,0.75,0.25\n",
     ],
 )
@@ -89,6 +92,13 @@ def test_real_membership_matches_pandas(market_data):
         (read_series, "ticker,weight\nA,0,5\nB,1\n", "line 2: column 3 has a value but no name"),
         (read_series, "ticker,weight\nA,0.5\n,0.3\nB,0.2\n", "line 3 has no ticker"),
         (read_series, "ticker,weight\n", "has no rows"),
+        (read_series, "ticker,weight,expected return\nA,1,0.05\n", "cannot tell which of"),
+        (read_holdings, "ticker,return\nA,0.05\n", "is not a size"),
+        (
+            read_membership,
+            "ticker,start,left,checked\nA,2001-01-01,2002-01-01,2020-01-01\n",
+            "needs columns named",
+        ),
         (read_holdings, "ticker,shares\nA,100\n", "give weights or market values"),
         (read_holdings, "ticker,amount\nA,5000\nB,-4900\n", "the capital is unknown"),
         (read_membership, "ticker,start,end\nA,2020-01-01,2019-01-01\n", "ends before it starts"),
@@ -98,3 +108,57 @@ def test_real_membership_matches_pandas(market_data):
 def test_bad_side_tables_name_the_cause(read, text, cause, saved):
     with pytest.raises(TailFactorsError, match=cause):
         read(saved(text))
+
+
+def workbook(folder, *rows):
+    book = openpyxl.Workbook()
+    for row in rows:
+        book.active.append(row)
+    book.save(folder / "side.xlsx")
+    return folder / "side.xlsx"
+
+
+def test_cells_that_a_spreadsheet_shows_as_percents_are_not_divided_again(tmp_path):
+    for sizes in ((0.75, 0.25), (75, 25)):
+        path = workbook(tmp_path, ("Ticker", "Weight (%)"), *zip("AB", sizes, strict=True))
+        assert read_holdings(path).to_dict() == {"A": 0.75, "B": 0.25}
+    with pytest.raises(TailFactorsError, match="shows 0\\.05 as 5%"):
+        read_series(workbook(tmp_path, ("Ticker", "Return (%)"), ("A", 0.05), ("B", 0.07)))
+    path = workbook(tmp_path, ("Ticker", "Return (%)"), ("A", 5), ("B", 0.5))
+    assert read_series(path).to_dict() == {"A": 0.05, "B": 0.005}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Ticker,Side,Weight\nA,Long,1.5\nB,Short,0.5\n",
+        "Ticker,L/S,Market value\nA,L,1500\nB,S,500\n",
+        "Ticker,Book,Weight\nA,LONG,150%\nB,SHORT,-50%\n",
+    ],
+)
+def test_a_short_side_makes_a_size_negative(text, saved):
+    assert read_holdings(saved(text)).to_dict() == {"A": 1.5, "B": -0.5}
+
+
+def test_a_capital_divides_the_amounts(saved):
+    path = saved("Ticker,Weight,Market value\nA,0.6,3\nB,-0.4,-2\nA,0.2,1\n")
+    assert read_holdings(path, capital=8).to_dict() == {"A": 0.5, "B": -0.25}
+    with pytest.raises(TailFactorsError, match="percents, not amounts"):
+        read_holdings(saved("A,75%\nB,25%\n"), capital=8)
+
+
+@pytest.mark.parametrize(
+    ("text", "notice"),
+    [
+        ("Ticker,Market value\nA,1.2\nB,0.8\n", "as weights, which sum to 200%"),
+        ("Ticker,Weight (%)\nA,0.75\nB,0.25\n", "only 1.00% gross"),
+    ],
+)
+def test_a_doubtful_scale_is_stated(text, notice, saved):
+    with pytest.warns(TailFactorsWarning, match=notice):
+        read_holdings(saved(text))
+
+
+def test_an_option_that_would_do_nothing_is_refused(saved):
+    with pytest.raises(TailFactorsError, match="not 'values'"):
+        read_series(saved("A,5\nB,7\n"), values="percent")

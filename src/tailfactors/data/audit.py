@@ -162,7 +162,7 @@ def _stray_days(values: Floats, dates: pd.Index) -> Iterator[_Finding]:
         and (dates[-1] - dates[0]).days < 2 * len(dates)
     ):
         is_weekend = (dates.day_of_week >= 5) & (np.mean(dates.day_of_week >= 5) < 0.05)
-    for row in np.flatnonzero(is_stray | is_weekend):
+    for row in np.flatnonzero(is_stray | is_weekend).tolist():
         detail = f"{moving[row]:,} of {counted(listed[row], 'asset')} moved"
         detail += f" on a {dates[row].day_name()}" if is_weekend[row] else ""
         yield _Finding(row, -1, _STRAY, detail)

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path, PurePath
 from typing import Any
+from unicodedata import normalize
 
 import pyarrow as pa
 
@@ -66,7 +67,9 @@ def open_files(source: Source, notices: list[str]) -> Iterator[File]:
 
 def _file(place: str, name: PurePath, content: bytes) -> File:
     suffix = name.suffix.lower()
-    return File(place, name.stem if suffix in _TABLES else name.name, suffix, content)
+    # macOS spells é in a file's name as two characters, which would match no ticker elsewhere.
+    stem = normalize("NFC", name.stem if suffix in _TABLES else name.name)
+    return File(place, stem, suffix, content)
 
 
 def _paths(source: Source, notices: list[str]) -> list[Path]:

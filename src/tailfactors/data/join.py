@@ -55,7 +55,7 @@ def overlay(pieces: list[Piece], must_agree: bool) -> tuple[History, bool]:
         if min(columns) >= n_seen:
             panel[rows, n_seen : n_seen + len(columns)] = new
         else:
-            cells = np.ix_(np.arange(len(dates))[rows], columns)
+            cells = np.ix_(np.arange(len(dates))[rows], np.array(columns))
             old = panel[cells]
             overlaps |= bool(np.any((old == old) & (new == new)))
             if must_agree and (clashes := np.abs(old - new) > _TOLERANCE).any():

@@ -1,5 +1,6 @@
 """What a user may say about a file. Each field is inferred, where it is clear, when left out."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from datetime import date
 from typing import Any, Literal, get_args
@@ -31,7 +32,9 @@ class ReadOptions:
                 require_choice(name, getattr(self, name), get_args(allowed))
 
 
-def read_options(given: dict[str, Any]) -> ReadOptions:
+def read_options(given: dict[str, Any], allowed: Sequence[str] = ()) -> ReadOptions:
+    """Refuses an option outside `allowed`, if that is given, which would have no effect."""
     for name in given:
-        require_choice("an option for reading", name, (known.name for known in fields(ReadOptions)))
+        known = allowed or [field.name for field in fields(ReadOptions)]
+        require_choice("an option for reading", name, known)
     return ReadOptions(**given)

@@ -11,7 +11,7 @@ import pandas as pd
 from tailfactors.errors import OutputError
 
 # A spreadsheet runs a cell that starts with one of these as a formula.
-FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 def check_output(path: str | Path, inputs: Iterable[str | Path | None] = ()) -> Path:
@@ -23,7 +23,9 @@ def check_output(path: str | Path, inputs: Iterable[str | Path | None] = ()) -> 
         raise OutputError(f"cannot write {path}: create the folder {path.parent} first")
     if path.exists() and not path.is_file():
         raise OutputError(f"{path} is not a regular file: name a file to write")
-    for source in (Path(source) for source in inputs if source and Path(source).exists()):
+    # The readers expand ~, which not every shell does.
+    sources = (Path(os.path.expanduser(source)) for source in inputs if source)  # noqa: PTH111
+    for source in filter(Path.exists, sources):
         if path.exists() and path.samefile(source):
             raise OutputError(f"{path} is also an input: choose another name for the output")
         if path.parent.samefile(source) and path.suffix != ".html":
@@ -64,4 +66,4 @@ def csv_text(table: pd.DataFrame) -> str:
 
 
 def _inert(cell: object) -> object:
-    return f"'{cell}" if isinstance(cell, str) and cell.startswith(FORMULA_STARTS) else cell
+    return f"'{cell}" if isinstance(cell, str) and cell.startswith(_FORMULA_STARTS) else cell

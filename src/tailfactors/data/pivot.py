@@ -38,8 +38,10 @@ def from_long(
     require_shape(table.place, len(dates), len(assets), values.size)
     places = columns * len(dates) + when.rows[:, None]
     is_filled = values == values
-    is_whole = is_filled.all()
-    places, filled = (a.ravel() if is_whole else a[is_filled] for a in (places, values))
+    if is_filled.all():
+        places, filled = places.ravel(), values.ravel()
+    else:
+        places, filled = places[is_filled], values[is_filled]
     panel = np.full(len(dates) * len(assets), np.nan)
     panel[places] = filled
     if repeats := len(filled) - int(np.count_nonzero(panel == panel)):

@@ -12,6 +12,7 @@ import numpy as np
 from tailfactors.data import vocabulary
 from tailfactors.data.arrays import Floats, Positions, Stamps
 from tailfactors.data.calendar import is_daily
+from tailfactors.data.date_spellings import looks_like_date
 from tailfactors.data.dates import parse_dates, standard_dates
 from tailfactors.data.delimited import even_cells, line_count
 from tailfactors.data.files import File
@@ -97,6 +98,8 @@ def _stamps(
     stamps = standard_dates(stack.cells[0])
     if stamps is None:
         codes, texts = stack.labels(0)
+        if not all(map(looks_like_date, texts)):
+            return None
         days = parse_dates(texts, options.date_order, stack.at, notices)
         # A day after the 12th shows the order of day and month.
         is_telling = days - days.astype("datetime64[M]") >= np.timedelta64(12, "D")

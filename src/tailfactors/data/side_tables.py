@@ -1,7 +1,6 @@
 """Small tables by ticker: holdings, expected returns, groups and index membership."""
 
 from collections.abc import Sequence
-from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -9,20 +8,18 @@ import pandas as pd
 
 from tailfactors.data import vocabulary
 from tailfactors.data.arrays import STAMP
+from tailfactors.data.by_ticker import ByTicker, chosen_column, open_by_ticker
+from tailfactors.data.by_ticker import FilePath as FilePath
 from tailfactors.data.date_spellings import looks_like_date
 from tailfactors.data.dates import parse_dates
-from tailfactors.data.files import open_files
-from tailfactors.data.formats import read_grids
 from tailfactors.data.grids import quoted
 from tailfactors.data.numbers import is_text, read_numbers
-from tailfactors.data.options import DateOrder, ReadOptions, read_options
-from tailfactors.data.table import Table, choices, choose_table, look_alikes
-from tailfactors.data.undated import undated_table
+from tailfactors.data.options import DateOrder, DecimalMark, read_options
+from tailfactors.data.table import Table, choices, look_alikes
 from tailfactors.data.vocabulary import first_named, word
-from tailfactors.errors import DataError, listing, notify
+from tailfactors.errors import DataError, listing, notify, require_between
 
-FilePath = str | PathLike[str]
-
+_OPTIONS = ("table", "asset_column", "encoding")
 _OPEN_ENDS = ("", "na", "nan", "nat", "null", "none", "present", "current", "open", "99991231")
 # Weights above this gross exposure are percents or money.
 _MOST_LEVERAGE = 20
@@ -34,46 +31,116 @@ def read_series(path: FilePath, column: str | None = None, **options: Any) -> pd
     `options` are `table`, `asset_column`, `decimal` and `encoding`, as in `read_returns`.
     """
     notices: list[str] = []
-    series = _once_each(_numbers_by_asset(path, column, read_options(options), notices), path)
+    chosen = read_options(options, (*_OPTIONS, "decimal"))
+    listed = open_by_ticker(path, chosen, notices)
+    kinds = (vocabulary.EXPECTED, vocabulary.MONEY, vocabulary.WEIGHT)
+    present = [kind for kind in kinds if first_named(listed.table.names, kind) is not None]
+    if column is None and len(present) > 1:
+        raise DataError(
+            f"{path}: cannot tell which of {choices(listed.table.names)} to read: keep only the "
+            "tickers and one column of numbers"
+        )
+    series, has_signs = _numbers(listed, column, [*present, kinds[0]][0], chosen.decimal, notices)
+    if not has_signs and vocabulary.says_percent(series.name):
+        if _may_hide_percents(listed.table, series):
+            raise DataError(
+                f"{path}: {quoted(series.name)} has no number above 1, as when a spreadsheet shows "
+                "0.05 as 5%: give fractions under a header without %, or save it as CSV"
+            )
+        series = series / 100
+    series = _once_each(_without(series, series.isna(), path, notices), path)
     notify(*notices)
     return series
 
 
-def read_holdings(path: FilePath, column: str | None = None, **options: Any) -> pd.Series:
-    """Weights as fractions of capital, from weights, percents or amounts of money."""
+def read_holdings(
+    path: FilePath, column: str | None = None, *, capital: float | None = None, **options: Any
+) -> pd.Series:
+    """Weights as fractions of capital, from weights, percents or amounts of money.
+
+    With `capital` the file holds amounts, which are divided by it.
+    """
     notices: list[str] = []
-    held = _numbers_by_asset(path, column, read_options(options), notices)
-    heading, is_fraction = word(held.name), held.attrs["percent"]
-    if heading in (*vocabulary.SHARES, *vocabulary.PRICE):
+    chosen = read_options(options, (*_OPTIONS, "decimal"))
+    if capital is not None:
+        require_between("capital", capital, 0, np.inf)
+    listed = open_by_ticker(path, chosen, notices)
+    wanted = vocabulary.MONEY if capital else vocabulary.WEIGHT + vocabulary.MONEY
+    held, has_signs = _numbers(listed, column, wanted, chosen.decimal, notices)
+    if word(held.name) in (*vocabulary.SHARES, *vocabulary.PRICE, *vocabulary.EXPECTED):
         raise DataError(f"{path}: {quoted(held.name)} is not a size: give weights or market values")
+    held = _without(_with_sides(listed, held, notices), held.isna(), path, notices)
     if held.index.has_duplicates:
         repeated = held.index[held.index.duplicated()].unique()
         notices.append(f"{path}: added up the several rows of {listing(repeated)}")
         held = held.groupby(level=0, sort=False).sum()
-    net, gross = held.sum(), held.abs().sum()
-    if not is_fraction and gross > _MOST_LEVERAGE:
-        if heading in vocabulary.WEIGHT and gross <= 100 * _MOST_LEVERAGE:
-            capital, reading = 100, "percents"
-        elif net > gross / 4:
-            capital, reading = net, f"amounts, and divided by their sum of {net:,.2f}"
-        else:
-            raise DataError(
-                f"{path}: the amounts are {gross:,.0f} gross but {net:,.0f} net, so the capital "
-                "is unknown: divide them by it, and give weights"
-            )
-        notices.append(f"{path}: the holdings were read as {reading}")
-        held = held / capital
-    elif not is_fraction and net > 3:
-        notices.append(f"{path}: the weights sum to {net:.0%}; if they are percents, add % signs")
+    is_percent = has_signs or vocabulary.says_percent(held.name)
+    if capital and is_percent:
+        raise DataError(f"{path} holds percents, not amounts: leave out the capital")
+    if not has_signs:
+        held = held / (capital or _whole(listed.table, held, notices))
     notify(*notices)
     return held.rename("weight")
+
+
+def _with_sides(listed: ByTicker, held: pd.Series, notices: list[str]) -> pd.Series:
+    """Brokers often list a short position as a positive size beside the word Short."""
+    table = listed.table
+    for position in listed.others:
+        sides = np.array([word(cell) for cell in table.text(position)])
+        is_named = word(table.names[position]) in vocabulary.SIDE
+        if is_named or set(sides) <= {"long", "short"}:
+            is_short = np.isin(sides, ("short", "s", "sell")) & (held.to_numpy() > 0)
+            if is_short.any():
+                notices.append(
+                    f"{table.place}: read {listing(held.index[is_short])} as negative, since "
+                    f"{quoted(table.names[position])} says short"
+                )
+                return held.mask(is_short, -held.to_numpy())
+    return held
+
+
+def _whole(table: Table, held: pd.Series, notices: list[str]) -> float:
+    """The number that stands for all of the capital, among sizes with no percent signs."""
+    place, heading, net, gross = table.place, word(held.name), held.sum(), held.abs().sum()
+    if vocabulary.says_percent(held.name):
+        if gross <= _MOST_LEVERAGE and _may_hide_percents(table, held):
+            notices.append(f"{place}: read 0.01 as 1%, as a spreadsheet stores it")
+            return 1
+        if gross < 5:
+            notices.append(f"{place}: as percents the weights are only {gross / 100:.2%} gross")
+        return 100
+    if gross <= _MOST_LEVERAGE:
+        if net > 3 or (heading in vocabulary.MONEY and abs(net - 1) > 0.01):
+            notices.append(
+                f"{place}: read {quoted(held.name)} as weights, which sum to {net:.0%}; if they "
+                "are percents, add % signs, and if they are amounts, give the capital"
+            )
+        return 1
+    if heading in vocabulary.WEIGHT and gross <= 100 * _MOST_LEVERAGE:
+        notices.append(f"{place}: the holdings were read as percents")
+        return 100
+    if net <= gross / 4:
+        raise DataError(
+            f"{place}: the amounts are {gross:,.0f} gross but {net:,.0f} net, so the capital "
+            "is unknown: divide them by it, and give weights"
+        )
+    notices.append(
+        f"{place}: the holdings were read as amounts, and divided by their sum of {net:,.2f}"
+    )
+    return net
+
+
+def _may_hide_percents(table: Table, numbers: pd.Series) -> bool:
+    """A workbook stores 0.05 where it shows 5%, and does not tell us how a cell is shown."""
+    return not (table.separator or table.is_typed) and numbers.abs().max() <= 1
 
 
 def read_groups(path: FilePath, column: str | None = None, **options: Any) -> pd.Series:
     """The name of each ticker's group, such as its sector."""
     notices: list[str] = []
-    table, assets, others = _by_asset(path, read_options(options), notices)
-    position = _chosen_column(table, column, others, vocabulary.GROUP, notices)
+    table, assets, others = open_by_ticker(path, read_options(options, _OPTIONS), notices)
+    position = chosen_column(table, column, others, vocabulary.GROUP, notices)
     groups = pd.Series(table.text(position), assets, dtype="str", name=table.names[position])
     groups = _once_each(_without(groups, groups == "", path, notices), path)
     notify(*notices, *look_alikes(groups.unique()))
@@ -83,18 +150,18 @@ def read_groups(path: FilePath, column: str | None = None, **options: Any) -> pd
 def read_membership(path: FilePath, **options: Any) -> pd.DataFrame:
     """Spells in an index: columns asset, start and end, which is NaT while a spell is open."""
     notices: list[str] = []
-    chosen = read_options(options)
-    table, assets, others = _by_asset(path, chosen, notices)
+    chosen = read_options(options, (*_OPTIONS, "date_order"))
+    table, assets, others = open_by_ticker(path, chosen, notices)
     start, end = (
         first_named(table.names, vocabulary.START),
         first_named(table.names, vocabulary.END),
     )
-    dated = [at for at in others if any(map(looks_like_date, table.text(at)[:1000]))]
+    dated = [at for at in others if any(map(looks_like_date, table.text(at)))]
     if start is None and len(dated) in (1, 2):
         start = dated[0]
-    if end is None and len(dated) == 2:
+    if end is None and len(dated) == 2 and start in dated:
         end = dated[0] if start == dated[1] else dated[1]
-    if start is None:
+    if start is None or (end is None and len(dated) > 2):
         raise DataError(
             f"{path} needs columns named ticker, start and end: it has {choices(table.names)}"
         )
@@ -123,23 +190,24 @@ def _optional_dates(
     return np.array([days.get(text) for text in texts], STAMP)
 
 
-def _numbers_by_asset(
-    path: FilePath, column: str | None, options: ReadOptions, notices: list[str]
-) -> pd.Series:
-    table, assets, others = _by_asset(path, options, notices)
-    wanted = (*vocabulary.WEIGHT, *vocabulary.EXPECTED, *vocabulary.MONEY)
+def _numbers(
+    listed: ByTicker,
+    column: str | None,
+    wanted: Sequence[str],
+    decimal: DecimalMark | None,
+    notices: list[str],
+) -> tuple[pd.Series, bool]:
+    """A number or NaN for each row, and whether the cells have percent signs."""
+    table, assets, others = listed
     numeric = [
         at for at in others if word(table.names[at]) in wanted or not is_text(table.cells[at])
     ]
-    position = _chosen_column(table, column, numeric or others, wanted, notices)
-    numbers = read_numbers(table, [position], options.decimal, notices)
+    position = chosen_column(table, column, numeric or others, wanted, notices)
+    numbers = read_numbers(table, [position], decimal, notices)
     series = pd.Series(numbers.values[:, 0], assets, name=table.names[position])
     if np.isinf(series).any():
         raise DataError(f"{table.at(np.isinf(series).argmax())}: the value is infinite: correct it")
-    in_header = vocabulary.says_percent(series.name) and not numbers.has_percent_signs
-    series = _without(series / 100 if in_header else series, series.isna(), path, notices)
-    series.attrs["percent"] = in_header or numbers.has_percent_signs
-    return series
+    return series, numbers.has_percent_signs
 
 
 def _without(series: pd.Series, blank: pd.Series, path: FilePath, notices: list[str]) -> pd.Series:
@@ -155,55 +223,3 @@ def _once_each(series: pd.Series, path: FilePath) -> pd.Series:
         repeated = series.index[series.index.duplicated()].unique()
         raise DataError(f"{path} lists {listing(repeated)} more than once: keep one row for each")
     return series
-
-
-def _chosen_column(
-    table: Table, column: str | None, among: list[int], wanted: Sequence[str], notices: list[str]
-) -> int:
-    if column is not None:
-        return table.position(column, "the column")
-    if len(among) == 1:
-        return among[0]
-    best = first_named([table.names[position] for position in among], wanted)
-    if best is None:
-        raise DataError(
-            f"{table.place}: cannot tell which of {choices(table.names)} to read: name one column "
-            f"'{wanted[0]}', or remove the others"
-        )
-    notices.append(f"{table.place}: read the column {quoted(table.names[among[best]])}")
-    return among[best]
-
-
-def _by_asset(
-    path: FilePath, options: ReadOptions, notices: list[str]
-) -> tuple[Table, pd.Index, list[int]]:
-    """The table, its tickers and the positions of its other columns."""
-    file, *more = open_files(path, notices)
-    if more:
-        raise DataError(f"{path} holds several files: name one")
-    grids = read_grids(file, options.encoding, notices)
-    tables = [table for grid in grids if (table := undated_table(grid))]
-    if not tables:
-        raise DataError(f"{path} has no rows: each needs a ticker and a value")
-    table = tables[choose_table(tables, options.table, notices)]
-    notices += table.notices
-    used = [at for at, name in enumerate(table.names) if name or any(table.text(at))]
-    if options.asset_column is not None:
-        position = table.position(options.asset_column, "the asset column")
-    elif (named := first_named(table.names, vocabulary.ASSET)) is not None:
-        position = named
-    else:
-        position = next((at for at in used if is_text(table.cells[at])), used[0])
-        position = position if word(table.names[position]) not in vocabulary.HEADINGS else used[0]
-    for unnamed in (at for at in used if at > position and not table.names[at]):
-        if any(table.names):
-            table.require_named(unnamed)
-    assets = table.text(position)
-    if all(looks_like_date(asset) and not asset.isdigit() for asset in assets):
-        raise DataError(f"{path} has dates where the tickers should be: add a column named ticker")
-    if "" in assets:
-        raise DataError(f"{table.at(assets.index(''))} has no ticker: add it, or remove the row")
-    others = [at for at in used if at != position and (table.names[at] or at > position)]
-    if not others:
-        raise DataError(f"{path} has only one column: each row needs a ticker and a value")
-    return table, pd.Index(assets, dtype="str", name="asset"), others

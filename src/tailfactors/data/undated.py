@@ -36,7 +36,8 @@ def undated_table(grid: Grid) -> Table | None:
         # Total and SUM are also firms, unless they close the table.
         is_total = word(first) in vocabulary.TOTAL and at >= full[-1] and first != "SUM"
         has_lost_ticker = counts[at] == 1 and looks_numeric(first) and at < full[-1]
-        if rows[at] != names and not is_total and (counts[at] > 1 or has_lost_ticker):
+        is_units = top is not None and at == top + 1 and _are_units(rows[at], names)
+        if rows[at] != names and not (is_total or is_units) and (counts[at] > 1 or has_lost_ticker):
             body.append(at)
         elif first and rows[at] != names:
             skipped.append(quoted(first))
@@ -47,6 +48,12 @@ def undated_table(grid: Grid) -> Table | None:
 
 def _is_value(cell: str) -> bool:
     return looks_numeric(cell) or looks_like_date(cell)
+
+
+def _are_units(row: list[str], names: list[str]) -> bool:
+    """A row such as 'USD' below the header has neither a ticker nor a value."""
+    position = vocabulary.first_named(names, vocabulary.ASSET) or 0
+    return not row[position] and not any(map(_is_value, row))
 
 
 def _runs_across(upper: list[str], lower: list[str]) -> bool:
