@@ -114,8 +114,9 @@ def test_findings_keep_their_assets_in_a_panel_of_many_blocks():
     values = planted_panel(n_periods=900, n_assets=700, noise=1.0).returns.to_numpy().copy()
     values[40:60, 690] = 0
     values[300, 450] = -0.2
-    values[:, 699] = values[:, 3]
+    values[:, 699] = values[:, 698] = values[:, 3]
     values[500, 20:] = np.nan
+    assert [pair[:2] for pair in near_duplicates(values)] == [(3, 698), (3, 699), (698, 699)]
     found = set(audit(values)[["asset", "date", "kind"]].itertuples(index=False, name=None))
     assert found >= {
         (690, 40, "stale prices"),

@@ -269,6 +269,14 @@ def test_a_level_from_another_file_never_makes_a_return(tmp_path):
     np.testing.assert_allclose(read_panel(tmp_path).returns["A"], [np.nan, -0.01])
 
 
+def test_overlapping_files_make_no_return_across_an_absence(prices, tmp_path):
+    prices[:2].to_csv(tmp_path / "1.csv")
+    prices[["A"]][1:].to_csv(tmp_path / "2.csv")
+    (tmp_path / "3.csv").write_text("Date,A\n2021-03-17,99\n2021-03-18,99\n")
+    (tmp_path / "4.csv").write_text("Date,A,B\n2021-03-18,99,700\n2021-03-19,99,770\n")
+    np.testing.assert_allclose(read_panel(tmp_path).returns["B"], [-0.05, np.nan, np.nan, 0.1])
+
+
 def test_a_file_name_is_spelled_as_a_header_would_be(prices, tmp_path):
     prices["A"].to_frame("Close").to_csv(tmp_path / "Nestle\u0301.csv")
     assert_reads(tmp_path, {"Nestlé": A})

@@ -78,6 +78,10 @@ def test_an_encoding_that_may_be_wrong_is_stated_and_can_be_named(saved):
     assert read_returns(path, encoding="cp1250").columns[0] == "Żywiec"
 
 
+def test_utf8_is_preferred_where_windows_text_would_fit_too(saved):
+    assert list(read_returns(saved("Date,€\n2020-01-02,10\n2020-01-03,11\n"))) == ["€"]
+
+
 def test_a_range_keeps_the_return_of_its_first_day(saved):
     path = saved(PRICES)
     np.testing.assert_allclose(

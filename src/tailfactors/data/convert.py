@@ -47,7 +47,7 @@ def to_returns(
         if overlaps:
             # Each may be adjusted to another level, so the whole gives only what none of them has.
             joins = [converted(whole, [], [])]
-            _blank_spanned(joins[0].history, prices)
+            _keep_joins(joins[0].history, history, prices)
         else:
             prices = [whole]
     parts = [converted(piece, notices, set_aside) for piece in prices + others]
@@ -59,15 +59,14 @@ def to_returns(
     return returns, set_aside
 
 
-def _blank_spanned(returns: History, prices: list[Piece]) -> None:
-    """Leave only the returns that lead from the last price in one file to the first in another."""
+def _keep_joins(returns: History, whole: History, prices: list[Piece]) -> None:
+    """Leave only the returns from one file's last price to another's first, on the next date."""
+    previous = whole.dates.searchsorted(returns.dates) - 1
+    returns.values[np.isnan(whole.values[previous])] = np.nan
     positions = {asset: position for position, asset in enumerate(returns.assets)}
     for own in (piece.history for piece in prices):
-        is_quoted = own.values == own.values
-        firsts, lasts = own.dates[is_quoted.argmax(axis=0)], own.dates[~is_quoted[::-1].argmax(0)]
-        starts, stops = (returns.dates.searchsorted(ends, "right") for ends in (firsts, lasts))
-        for column in np.flatnonzero(is_quoted.any(axis=0)):
-            returns.values[starts[column] : stops[column], positions[own.assets[column]]] = np.nan
+        start, stop = returns.dates.searchsorted(own.dates[[0, -1]], "right")
+        returns.values[start:stop, [positions[asset] for asset in own.assets]] = np.nan
 
 
 def _from_prices(

@@ -23,6 +23,7 @@ from tailfactors.errors import DataError, OptionError
 _SEPARATORS = "\t;|,"
 _OTHER_BYTES = bytes(set(range(256)) - set(f"{_SEPARATORS}\r\n".encode()))
 _QUOTED = re.compile(rb'"[^"\r\n]*"')
+# In order of preference: nearly any bytes are Windows-1252, but few are UTF-8 by chance.
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _MEBIBYTE = 2**20
 
@@ -50,9 +51,15 @@ def _utf8(file: File, encoding: str | None, notices: list[str]) -> bytes:
     except UnicodeError as error:
         raise DataError(f"{file.place} is not {encoding} text: change --encoding") from error
     # A table is mostly punctuation and digits, which the default threshold takes for noise.
-    match = from_bytes(
-        file.content, 1, 32, threshold=99, cp_isolation=_ENCODINGS, preemptive_behaviour=False
-    ).best()
+    matches = from_bytes(
+        file.content,
+        steps=1,
+        chunk_size=32,
+        threshold=99,
+        cp_isolation=_ENCODINGS,
+        preemptive_behaviour=False,
+    )
+    match = min(matches, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
     if match is None or "\0" in str(match):
         raise DataError(
             f"{file.place} is not CSV, Excel or Parquet, or it holds bytes that are not text in "

@@ -56,8 +56,11 @@ def _candidates(values: Floats) -> tuple[Positions, Positions]:
     ordered = np.hstack(in_threads(keys, column_blocks(n_periods // 4, n_assets)))
     ordered = np.sort(np.ascontiguousarray(ordered), axis=1)
     words = ordered >> _ASSET_BITS
-    is_pair = (words[:, 1:] == words[:, :-1]) & (words[:, 1:] >= 0)
-    ones, others = (side[is_pair] % 2**_ASSET_BITS for side in (ordered[:, :-1], ordered[:, 1:]))
+    stretches, slots = np.nonzero((words[:, 1:] == words[:, :-1]) & (words[:, 1:] >= 0))
+    # Each asset meets the next with its word, and the one after, so that triplets are whole.
+    onward = np.minimum(slots + 2, n_assets - 1)
+    onward = np.where(words[stretches, onward] == words[stretches, slots], onward, slots + 1)
+    ones, *others = (ordered[stretches, at] % 2**_ASSET_BITS for at in (slots, slots + 1, onward))
     return np.divmod(np.unique(ones * n_assets + others), n_assets)
 
 
