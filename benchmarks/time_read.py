@@ -1,6 +1,7 @@
-"""Reading against a bare `pandas.read_csv`, and the audit against the read."""
+"""Reading against pandas, and the audit against the read."""
 
 import sys
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -53,20 +54,46 @@ def long(folder: Path) -> None:
 
 
 def by_ticker(folder: Path) -> None:
-    for ticker, close in prices(2500, 500).items():
-        fields = dict.fromkeys(("Open", "High", "Low", "Close", "Adj Close"), close)
-        write(pd.DataFrame(fields).assign(Volume=1000).reset_index(), folder / f"{ticker}.csv")
+    for n_files, n_periods in ((500, 2500), (1000, 250)):
+        inside = folder / str(n_files)
+        inside.mkdir()
+        for ticker, close in prices(n_periods, n_files).items():
+            fields = dict.fromkeys(("Open", "High", "Low", "Close", "Adj Close"), close)
+            write(pd.DataFrame(fields).assign(Volume=1000).reset_index(), inside / f"{ticker}.csv")
+        times = race(partial(read_panel, inside), partial(_concatenated, inside), repeats=3)
+        show(f"{n_files:,} files of {n_periods:,} days", "pandas.read_csv and concat", times, 1)
 
-    def peer() -> pd.DataFrame:
-        tables = {path.stem: pd.read_csv(path, index_col=0) for path in folder.iterdir()}
-        return pd.concat({ticker: table["Adj Close"] for ticker, table in tables.items()}, axis=1)
 
-    times = race(lambda: read_panel(folder), peer, repeats=3)
-    show("500 files of 2,500 days", "pandas.read_csv and concat", times)
+def _concatenated(folder: Path) -> pd.DataFrame:
+    tables = {path.stem: pd.read_csv(path, index_col=0) for path in folder.iterdir()}
+    return pd.concat({ticker: table["Adj Close"] for ticker, table in tables.items()}, axis=1)
+
+
+def everyday(folder: Path) -> None:
+    """Smaller files, against pandas told their layout and taken as far as dated returns."""
+    table, path = prices(2500, 500), folder / "prices.csv"
+    german = {"sep": ";", "decimal": ",", "date_format": "%d.%m.%Y"}
+    for name, text, options in (
+        ("756 × 20", prices(756, 20).to_csv(), {}),
+        ("756 × 500", prices(756, 500).to_csv(), {}),
+        ("250 × 10,000", prices(250, 10_000).to_csv(), {}),
+        ("2,500 × 500 under a title", "Prices\n\n" + table.to_csv(), {"skiprows": 2}),
+        ("2,500 × 500 with decimal commas", table.to_csv(**german), german),
+    ):
+        path.write_text(text)
+        times = race(partial(read_panel, path), partial(_dated_returns, path, options))
+        show(f"CSV, {name}", "pandas.read_csv and pct_change", times, 1)
+
+
+def _dated_returns(path: Path, options: dict) -> pd.DataFrame:
+    return pd.read_csv(path, index_col=0, parse_dates=True, **options).pct_change()
 
 
 def broad(_: Path) -> None:
-    _audit("5,600 real stocks in Parquet", market_data() / "us_broad_1998_2017.parquet")
+    path = market_data() / "us_broad_1998_2017.parquet"
+    times = race(lambda: read_panel(path), lambda: pd.read_parquet(path).pct_change(), repeats=5)
+    show("5,600 real stocks in Parquet", "pandas.read_parquet and pct_change", times, 1)
+    _audit("that file", path)
 
 
 def _audit(name: str, path: Path) -> None:
@@ -76,7 +103,7 @@ def _audit(name: str, path: Path) -> None:
 
 
 def main(*names: str) -> None:
-    for job in (wide, long, by_ticker, broad):
+    for job in (wide, long, by_ticker, everyday, broad):
         if not names or job.__name__ in names:
             with TemporaryDirectory() as folder:
                 job(Path(folder))

@@ -1,6 +1,6 @@
 """List what looks wrong in a panel of returns, by asset and date. Nothing is changed."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -52,20 +52,17 @@ def audit(data: Any) -> pd.DataFrame:
     values, kind = np.asfortranarray(returns), returns.attrs.get("kind", "simple")
     if kind == "log":
         values = np.expm1(np.minimum(values, 700))
-    # Differences have no ratio by which to know a split.
-    suspects, doubts = screen(values[:0] if kind == "difference" else values)
     assets = [*returns.columns.tolist(), ""]
-    findings = [
-        *_screened(values, suspects, set_aside=True),
-        *_screened(values, doubts, set_aside=False),
-        *_stale_runs(values, returns.index),
-        *_stray_days(values, returns.index),
-        *_dominant_returns(values, suspects, "+.4g" if kind == "difference" else "+.1%"),
-        *(
-            _Finding(first, other, _DUPLICATE, f"correlates {correlation:.3f} with {assets[one]}")
-            for one, other, first, correlation in near_duplicates(values)
-        ),
+    # The screen is mostly Python and the others mostly NumPy, so they share the cores well.
+    searches: list[Callable[[], list[_Finding]]] = [
+        lambda: _large_returns(values, kind),
+        lambda: [
+            *_stale_runs(values, returns.index),
+            *_stray_days(values, returns.index),
+            *_twins(values, assets),
+        ],
     ]
+    findings = [one for found in in_threads(lambda search: search(), searches) for one in found]
     rows, columns, *facts = zip(*findings, strict=True) if findings else [()] * 5
     table = _table([assets[at] for at in columns], returns.index[np.array(rows, int)], *facts)
     if isinstance(data, Panel) and len(data.bad_prices):
@@ -90,6 +87,21 @@ def _table(
             "set_aside": np.array(set_aside, bool),
         }
     )
+
+
+def _large_returns(values: Floats, kind: str) -> list[_Finding]:
+    # Differences have no ratio by which to know a split.
+    suspects, doubts = screen(values[:0] if kind == "difference" else values)
+    return [
+        *_screened(values, suspects, set_aside=True),
+        *_screened(values, doubts, set_aside=False),
+        *_dominant_returns(values, suspects, "+.4g" if kind == "difference" else "+.1%"),
+    ]
+
+
+def _twins(values: Floats, assets: list[Any]) -> Iterator[_Finding]:
+    for one, other, first, correlation in near_duplicates(values):
+        yield _Finding(first, other, _DUPLICATE, f"correlates {correlation:.3f} with {assets[one]}")
 
 
 def _screened(values: Floats, cells: Suspects, set_aside: bool) -> Iterator[_Finding]:
