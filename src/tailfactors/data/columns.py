@@ -91,7 +91,7 @@ def _by_field(
     ranked = sorted(
         (vocabulary.VALUE.index(word(name)), slot)
         for slot, name in enumerate(fields)
-        if word(name) in vocabulary.VALUE and table.cells[among[slot]].null_count < table.n_rows
+        if word(name) in vocabulary.VALUE and not table.is_empty(among[slot])
     )
     if column is None and not ranked:
         raise unknown_field(table, fields)

@@ -29,8 +29,8 @@ _MEBIBYTE = 2**20
 
 
 def text_grid(file: File, encoding: str | None, notices: list[str]) -> Grid:
-    text = _utf8(file, encoding, notices)
-    separator = _separator(file.place, text)
+    text = as_utf8(file, encoding, notices)
+    separator = find_separator(file.place, text)
     width = _outer_width(text, separator)
     if width and (cells := even_cells(file.place, text, separator, width)) is not None:
         return Grid(file.place, file.stem, cells, separator)
@@ -42,7 +42,7 @@ def text_grid(file: File, encoding: str | None, notices: list[str]) -> Grid:
     return Grid(file.place, file.stem, cells, separator, None, np.array(lines), np.array(widths))
 
 
-def _utf8(file: File, encoding: str | None, notices: list[str]) -> bytes:
+def as_utf8(file: File, encoding: str | None, notices: list[str]) -> bytes:
     try:
         if encoding is not None:
             return file.content.decode(encoding).removeprefix("\ufeff").encode()
@@ -74,7 +74,7 @@ def _utf8(file: File, encoding: str | None, notices: list[str]) -> bytes:
     )
 
 
-def _separator(place: str, text: bytes) -> str:
+def find_separator(place: str, text: bytes) -> str:
     """Sniff the commonest pattern of separators, so that titles and notes have no say."""
     head = b"\n".join([line[:4000] for line in islice(io.BytesIO(text), 100)])
     lines = _QUOTED.sub(b"", head).translate(None, _OTHER_BYTES).splitlines()
@@ -112,6 +112,12 @@ def line_count(text: bytes | memoryview) -> int:
     codes = np.frombuffer(text, np.uint8)[:-1]
     pieces = (codes[start : start + _MEBIBYTE] for start in range(0, len(codes), _MEBIBYTE))
     return 1 + sum(int(np.count_nonzero(piece == ord("\n"))) for piece in pieces)
+
+
+def rows_end(text: bytes) -> int:
+    """Where the last row stops, before its line end and a few empty lines."""
+    tail = text[-16:]
+    return len(text) - len(tail) + len(tail.rstrip(b"\r\n"))
 
 
 def _outer_width(text: bytes, separator: str) -> int | None:

@@ -9,6 +9,7 @@ from tailfactors.data.finder import dated_tables
 from tailfactors.data.formats import read_grids
 from tailfactors.data.grids import quoted
 from tailfactors.data.layouts import Quotes, read_quotes
+from tailfactors.data.numeric_text import numeric_table
 from tailfactors.data.options import ReadOptions
 from tailfactors.data.siblings import read_siblings
 from tailfactors.data.table import choose_table
@@ -74,11 +75,11 @@ def _files_with_data(source: Source, notices: list[str]) -> Iterator[File]:
 
 def _quotes_in(file: File, options: ReadOptions, notices: list[str]) -> tuple[list[Quotes], str]:
     """The file's numbers and, if it has several tables, which of them was read."""
-    found = [
-        dated
-        for grid in read_grids(file, options.encoding, notices)
-        for dated in dated_tables(grid)
-    ]
+    if numeric := numeric_table(file, options, notices):
+        found = [numeric]
+    else:
+        grids = read_grids(file, options.encoding, notices)
+        found = [dated for grid in grids for dated in dated_tables(grid)]
     if not found:
         raise DataError(
             f"{file.place} has no rows with dates: it needs a column of dates such as 2020-01-31, "

@@ -20,7 +20,7 @@ from tailfactors.data.table import Table
 from tailfactors.data.threads import column_blocks, in_threads
 from tailfactors.errors import DataError
 
-_COMMON_MARKS = ["", "NA", "N/A", "#N/A", "#N/A N/A", "null", "NULL", ".", "-"]
+_COMMON_MARKS = ["NA", "N/A", "#N/A", "#N/A N/A", "null", "NULL", ".", "-"]
 _PADDING = " $€£"
 _NUMBER = re.compile(r" ?[-+$]?[0-9]+(?:[.,][0-9]+)?(?:e[-+]?[0-9]+)?%?")
 _SAMPLE_COLUMNS, _SAMPLE_ROWS = 4, 6
@@ -54,6 +54,8 @@ def is_text(column: pa.ChunkedArray) -> bool:
 
 def text_columns(table: Table, positions: list[int]) -> list[int]:
     """Those of many columns that `is_text`. A few whole rows clear nearly all the rest."""
+    if table.numbers is not None:
+        return []
     if table.is_typed:
         kinds = table.cells.schema.types
         positions = [at for at in positions if not _is_number_type(kinds[at])]
@@ -70,6 +72,8 @@ def read_numbers(
     table: Table, positions: list[int], decimal: DecimalMark | None, notices: list[str]
 ) -> Numbers:
     """The chosen columns as numbers. One decimal mark holds for them all."""
+    if table.numbers is not None and positions == list(range(1, len(table.names))):
+        return Numbers(table.numbers)
     typed = _typed_slots(table, positions)
     if not typed:
         return _from_text(table, positions, decimal, notices)
@@ -163,22 +167,29 @@ def _converted(columns: list[pa.Array], style: _Style) -> pa.Array:
             columns = [column.cast(pa.float64(), safe=False) for column in columns]
         return pa.concat_arrays(columns)
     cells = pa.concat_arrays(columns)
-    if style.is_plain:
-        try:
-            return cells.cast(pa.float64())
-        except pa.ArrowInvalid:
-            pass
-    return _tidied(cells, style).cast(pa.float64())
+    return (
+        plain_numbers(cells, style) if style.is_plain else _tidied(cells, style).cast(pa.float64())
+    )
+
+
+def plain_numbers(cells: pa.Array, style: _Style | None = None) -> pa.Array:
+    """Cells that are likely to be numbers as Arrow writes them. Raises `ArrowInvalid` if not."""
+    try:
+        # A cast goes on after a failure, and each one is slow, so a few cells go first.
+        cells[:256].cast(pa.float64())
+        return cells.cast(pa.float64())
+    except pa.ArrowInvalid:
+        return _tidied(cells, style or _Style()).cast(pa.float64())
 
 
 def _tidied(cells: pa.Array, style: _Style) -> pa.Array:
     """The cells as Arrow reads numbers. Each step runs only if the bytes call for it."""
     text = cells.buffers()[2].to_pybytes()
-    if any(sign.encode()[-1:] in text for sign in _PADDING):
-        cells = pc.utf8_trim(cells, _PADDING)
     is_mark = pc.is_in(cells, pa.array(_COMMON_MARKS))
     if is_mark.true_count:
         cells = pc.if_else(is_mark, pa.scalar(None, pa.string()), cells)
+    if any(sign.encode()[-1:] in text for sign in _PADDING):
+        cells = pc.utf8_trim(cells, _PADDING)
     if style.is_percent:
         _require_all(pc.ends_with(cells, "%"))
         cells = pc.utf8_slice_codeunits(cells, 0, -1)

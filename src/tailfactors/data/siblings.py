@@ -14,7 +14,7 @@ from tailfactors.data.arrays import Floats, Positions, Stamps
 from tailfactors.data.calendar import is_daily
 from tailfactors.data.date_spellings import looks_like_date
 from tailfactors.data.dates import parse_dates, standard_dates
-from tailfactors.data.delimited import even_cells, line_count
+from tailfactors.data.delimited import even_cells, line_count, rows_end
 from tailfactors.data.files import File
 from tailfactors.data.finder import DatedTable, dated_tables
 from tailfactors.data.formats import is_text_file, read_grids
@@ -53,7 +53,7 @@ def _family(files: list[File], header_size: int, options: ReadOptions) -> list[Q
     model = read_quotes(dated, options, notices)
     if notices or model.is_named or word(model.field) not in vocabulary.VALUE:
         return []
-    bodies = [_body(file.content, header_size) for file in files]
+    bodies = [memoryview(file.content)[header_size : rows_end(file.content)] for file in files]
     text = b"\n".join([*bodies, b""])
     wanted = [dated.date_column, dated.table.names.index(model.field)]
     width, separator = len(dated.table.names), dated.table.separator
@@ -82,13 +82,8 @@ def _is_plain(dated: DatedTable) -> bool:
         table.lines[0] == 2
         and len(set(words) - {""}) == len(words)
         and not set(words) & {*vocabulary.ASSET, *vocabulary.TIME}
-        and all(column.null_count < table.n_rows for column in table.cells.columns)
+        and not any(map(table.is_empty, range(len(words))))
     )
-
-
-def _body(content: bytes, header_size: int) -> memoryview:
-    end = content[-16:]
-    return memoryview(content)[header_size : len(content) - len(end) + len(end.rstrip(b"\r\n"))]
 
 
 def _stamps(

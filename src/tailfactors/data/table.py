@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tailfactors.data.arrays import Positions
+from tailfactors.data.arrays import Floats, Positions
 from tailfactors.data.grids import Grid, label, quoted
 from tailfactors.data.vocabulary import word
 from tailfactors.errors import DataError, OptionError, listing
@@ -32,6 +32,8 @@ class Table:
     # Whether the format gives each column a type. If not, all are text.
     is_typed: bool
     notices: tuple[str, ...] = ()
+    # Every column after the first as one array, if the cells are only a view of it.
+    numbers: Floats | None = None
 
     @classmethod
     def cut(
@@ -85,6 +87,11 @@ class Table:
         texts: dict[str, int] = {}
         merged = [texts.setdefault(label(cell), len(texts)) for cell in distinct.to_pylist()]
         return np.array(merged, dtype=np.intp)[coded.indices.to_numpy()], list(texts)
+
+    def is_empty(self, position: int) -> bool:
+        if self.numbers is not None and position:
+            return bool(np.isnan(self.numbers[:, position - 1]).all())
+        return self.cells[position].null_count == self.n_rows
 
     def text(self, position: int) -> list[str]:
         return [label(cell) for cell in self.cells[position].to_pylist()]
