@@ -48,6 +48,11 @@ def test_one_pass_matches_the_ordinary_way(name, tmp_path):
     assert (panel.summary, len(panel.notices)) == (expected.summary, len(expected.notices))
 
 
+def test_a_missing_code_is_stated_when_one_column_is_chosen(tmp_path):
+    (tmp_path / "prices.csv").write_text("Date,A,B\n" + ROWS.format(5, -999, 6))
+    assert "read -999 as missing" in read_panel(tmp_path / "prices.csv", column="A").notices[0]
+
+
 def test_a_fault_deep_in_a_large_file_is_placed(tmp_path):
     spoilt = PRICES.astype(object)
     spoilt.iloc[300, 70] = "12x"

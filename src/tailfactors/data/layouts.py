@@ -119,6 +119,8 @@ def field_values(
             notices.append(
                 f"{table.place}: read {found} as missing ({counted(is_code.sum(), 'cell')})"
             )
+            # The table may be read again, for another column.
+            values = values.copy("F")
             values[:, low] = np.where(is_code, np.nan, part)
     return values, numbers.has_percent_signs
 
