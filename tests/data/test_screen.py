@@ -59,6 +59,14 @@ def test_real_moves_stay(path):
     assert cells(values) == []
 
 
+def test_a_doubling_is_a_bid_if_the_price_then_stays_pinned():
+    values = clean()
+    scale_price(values, 100, 2)
+    assert cells(values) == [(100, 0)]
+    values[104:, 0] /= 10
+    assert cells(values) == []
+
+
 def test_a_stretch_of_prices_from_other_securities_is_set_aside():
     values = clean()
     values[100:108, 0] = [4.4, 2.9, -0.97, 12.3, -0.8, 0.6, -0.9, 6.0]

@@ -10,7 +10,7 @@ import numpy as np
 
 from tailfactors.data.arrays import Floats, Positions
 from tailfactors.data.medians import row_medians
-from tailfactors.data.splits import LEAST_JUMP, LEAST_SCORE, ratio_text, split_chances
+from tailfactors.data.splits import AFTER, LEAST_JUMP, LEAST_SCORE, ratio_text, split_chances
 
 SPLIT, SPIKE, IMPOSSIBLE = "split", "spike", "impossible"
 
@@ -153,7 +153,7 @@ def _jumps(
     chances, ratios = np.zeros(len(rows)), np.ones(len(rows))
     odd = np.flatnonzero(np.abs(scores) >= LEAST_SCORE)
     if len(odd):
-        around = _sizes_around(values, rows[odd], columns[odd], np.array([-1, 1, 2, 3]))
+        around = _sizes_around(values, rows[odd], columns[odd], np.r_[-1, 1 : AFTER + 1])
         market = _market(values, rows[odd], columns[odd])
         chances[odd], ratios[odd] = split_chances(
             sizes[odd], scale[odd], market, around[:, 0], around[:, 1:]

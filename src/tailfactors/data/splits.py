@@ -6,11 +6,13 @@ News lands anywhere, and the days after it are wild or, after a takeover bid, un
 
 import numpy as np
 
-from tailfactors.data.arrays import Floats, Mask
+from tailfactors.data.arrays import Floats
 
 # A jump is at least this large as a log return, and this many local volatilities.
 LEAST_JUMP = 0.3
 LEAST_SCORE = 6.0
+# The periods after a jump that are weighed, and how many of them hold its aftershocks.
+AFTER, _AFTERSHOCKS = 20, 3
 
 # New shares for each old one, with rough shares of all splits. 100 is also pence for pounds.
 _FORWARD = {1.5: 20, 2: 40, 2.5: 0.5, 3: 8, 4: 4, 5: 3, 6: 0.5, 7: 0.5, 8: 0.5, 10: 3, 15: 0.2}
@@ -24,6 +26,11 @@ _SHARES /= _SHARES.sum()
 _TAIL = 3.0
 # Before a file's own jumps are counted, three in eight are presumed to be splits.
 _PRIOR_SPLITS, _PRIOR_JUMPS = 3, 8
+# The typical mean size of the returns after a jump, in volatilities, and its spread as a log.
+_Bell = tuple[float, float]
+_AFTER_A_BID: _Bell = (0.2, 0.7)
+# The share of large rises that are takeover bids.
+_BIDS = 0.4
 
 
 def split_chances(
@@ -32,7 +39,7 @@ def split_chances(
     """For each jump, the chance that it is a split, and the ratio that fits it best.
 
     `scale` is the asset's volatility, `market` the others' move; `before` and `after` hold the
-    sizes of the last return and of the next few.
+    sizes of the last return and of the next `AFTER`.
     """
     spread = np.hypot(scale, market / 2)
     misses = ((sizes - market)[:, None] + np.log(_RATIOS)) / spread[:, None]
@@ -56,20 +63,31 @@ def split_chances(
     for _ in range(5):
         chances = share * odds / (share * odds + 1 - share)
         share = (chances.sum() + _PRIOR_SPLITS) / (len(odds) + _PRIOR_JUMPS)
-    # Calm proves less in a file where the jumps that fit no ratio are followed by calm too.
-    calm, news = _calm_odds(after / spread[:, None], sizes > 0), 1 - chances
-    calm /= max((calm @ news + _PRIOR_JUMPS) / (news.sum() + _PRIOR_JUMPS), 1)
-    odds *= calm * share / (1 - share)
+    news, is_rise = 1 - chances, sizes > 0
+    soon, later = (
+        after[:, :_AFTERSHOCKS] / spread[:, None],
+        after[:, _AFTERSHOCKS:] / scale[:, None],
+    )
+    stillness = np.where(is_rise, _BIDS, 0.02)
+    odds *= _discounted(_calm_odds(soon, (0.75, 0.6), (2.0, 0.7), stillness), news)
+    # A bid pins the price for months, which a few days cannot show. No fall has such a sequel.
+    lasting = _calm_odds(later[is_rise], (0.85, 0.4), (1.25, 0.45), _BIDS)
+    odds[is_rise] *= _discounted(lasting, news[is_rise])
+    odds *= share / (1 - share)
     return odds / (1 + odds), _RATIOS[fits.argmax(axis=1)]
 
 
-def _calm_odds(after: Floats, is_rise: Mask) -> Floats:
-    """How much likelier the next returns, in volatilities, are after a split than after news."""
+def _calm_odds(after: Floats, split: _Bell, news: _Bell, stillness: Floats | float) -> Floats:
+    """How much likelier these returns, in volatilities, are after a split than after news."""
     counts = np.count_nonzero(after == after, axis=1)
     level = np.log(np.clip(np.nansum(after, axis=1) / np.maximum(counts, 1), 0.15, 10))
-    stillness = np.where(is_rise, 0.4, 0.02)
-    after_news = (1 - stillness) * _bell(level, 2.0, 0.7) + stillness * _bell(level, 0.2, 0.7)
-    return (_bell(level, 0.75, 0.6) / after_news) ** (counts / after.shape[1])
+    after_news = (1 - stillness) * _bell(level, *news) + stillness * _bell(level, *_AFTER_A_BID)
+    return (_bell(level, *split) / after_news) ** (counts / after.shape[1])
+
+
+def _discounted(calm: Floats, news: Floats) -> Floats:
+    """Calm proves less in a file where the jumps that fit no ratio are followed by calm too."""
+    return calm / max((calm @ news + _PRIOR_JUMPS) / (news.sum() + _PRIOR_JUMPS), 1)
 
 
 def _bell(level: Floats, typical: float, width: float) -> Floats:
