@@ -31,6 +31,7 @@ _Bell = tuple[float, float]
 _AFTER_A_BID: _Bell = (0.2, 0.7)
 # The share of large rises that are takeover bids.
 _BIDS = 0.4
+_LARGEST_BID = np.log(2.5)
 
 
 def split_chances(
@@ -71,8 +72,9 @@ def split_chances(
     stillness = np.where(is_rise, _BIDS, 0.02)
     odds *= _discounted(_calm_odds(soon, (0.75, 0.6), (2.0, 0.7), stillness), news)
     # A bid pins the price for months, which a few days cannot show. No fall has such a sequel.
-    lasting = _calm_odds(later[is_rise], (0.85, 0.4), (1.25, 0.45), _BIDS)
-    odds[is_rise] *= _discounted(lasting, news[is_rise])
+    may_be_bid = is_rise & (sizes < _LARGEST_BID)
+    lasting = _calm_odds(later[may_be_bid], (0.85, 0.4), (1.25, 0.45), _BIDS)
+    odds[may_be_bid] *= _discounted(lasting, news[may_be_bid])
     odds *= share / (1 - share)
     return odds / (1 + odds), _RATIOS[fits.argmax(axis=1)]
 
