@@ -4,14 +4,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
-import pandas as pd
 from cyclopts import Parameter
 
 from tailfactors.cli.console import say
 from tailfactors.cli.fitting import DEFAULT_FITTING, Fitting, kept_returns
 from tailfactors.cli.inputs import Reading, load_panel
-from tailfactors.data.side_tables import read_holdings, read_series
-from tailfactors.errors import OptionError, require_between
+from tailfactors.errors import OptionError
 from tailfactors.factors.archive import is_model_file
 from tailfactors.factors.fit import fit
 from tailfactors.factors.model import FactorModel
@@ -41,10 +39,3 @@ def obtain_model(
         model = model.update(later, skip_known=True, keep=kept_returns(fitting.keep))
     say(model.headline())
     return model
-
-
-def load_holdings(path: Path, capital: float | None) -> pd.Series:
-    if capital is None:
-        return read_holdings(path)
-    require_between("--capital", capital, 0, float("inf"))
-    return read_series(path) / capital

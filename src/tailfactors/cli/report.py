@@ -14,10 +14,10 @@ from tailfactors.cli.fitting import (
     RiskFree,
 )
 from tailfactors.cli.inputs import Reading, load_panel
-from tailfactors.cli.models import Capital, load_holdings
+from tailfactors.cli.models import Capital
 from tailfactors.data.output import check_output
 from tailfactors.data.read import read_returns
-from tailfactors.data.side_tables import read_groups, read_series
+from tailfactors.data.side_tables import read_groups, read_holdings, read_series
 from tailfactors.errors import listing
 
 
@@ -65,7 +65,7 @@ def report(
             volatility=volatility,
             expected_returns=read_series(expected_returns) if expected_returns else None,
             risk_free=risk_free,
-            holdings=load_holdings(holdings, capital) if holdings else None,
+            holdings=read_holdings(holdings, capital=capital) if holdings else None,
             groups=read_groups(groups) if groups else None,
             references=read_returns(references) if references else None,
             out_of_sample=out_of_sample,

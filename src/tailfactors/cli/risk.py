@@ -9,9 +9,10 @@ from tailfactors.backtest.risk_backtest import backtest_risk
 from tailfactors.cli.console import progress_bar, say
 from tailfactors.cli.fitting import DEFAULT_FITTING, Fitting, Json, OptionalOutput, Workers
 from tailfactors.cli.inputs import Reading
-from tailfactors.cli.models import Capital, ModelFiles, load_holdings, obtain_model
+from tailfactors.cli.models import Capital, ModelFiles, obtain_model
 from tailfactors.cli.results import deliver
 from tailfactors.data.output import check_output
+from tailfactors.data.side_tables import read_holdings
 from tailfactors.errors import OptionError, counted
 from tailfactors.factors.model import FactorModel
 from tailfactors.report.formats import period_name
@@ -62,7 +63,7 @@ def risk(
     """
     if output:
         check_output(output, [*files, holdings])
-    book = load_holdings(holdings, capital)
+    book = read_holdings(holdings, capital=capital)
     model = obtain_model(files, fitting, reading)
     forecast = forecast_risk(
         model, book, level, horizon, n_scenarios=scenarios, seed=fitting.seed or 0

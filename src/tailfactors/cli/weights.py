@@ -14,10 +14,10 @@ from tailfactors.cli.fitting import (
 )
 from tailfactors.cli.inputs import Reading
 from tailfactors.cli.mandates import NO_LIMITS, Limits
-from tailfactors.cli.models import Capital, ModelFiles, load_holdings, obtain_model
+from tailfactors.cli.models import Capital, ModelFiles, obtain_model
 from tailfactors.cli.results import deliver
 from tailfactors.data.output import check_output
-from tailfactors.data.side_tables import read_series
+from tailfactors.data.side_tables import read_holdings, read_series
 from tailfactors.errors import OptionError
 from tailfactors.factors.reliability import reliability
 from tailfactors.portfolio.closed_form import CLOSED_FORMS
@@ -79,7 +79,7 @@ def weights(
         check_output(
             output, [*files, expected_returns, holdings, *(mandate.files if mandate else ())]
         )
-    held = load_holdings(holdings, capital) if holdings else None
+    held = read_holdings(holdings, capital=capital) if holdings else None
     beliefs: dict[str, Any] = {
         "expected_returns": expected_returns and read_series(expected_returns),
         "risk_free": risk_free,

@@ -73,8 +73,18 @@ def as_returns(data: Table) -> pd.DataFrame:
 
 
 def _as_numbers(frame: pd.DataFrame, name: str) -> pd.DataFrame:
-    if (frame.dtypes.to_numpy() == np.dtype(float)).all():
+    if not (frame.dtypes.to_numpy() == np.dtype(float)).all():
+        _require_numbers(frame, name)
+        numbers = frame.to_numpy(float, na_value=np.nan)
+    elif not (numbers := frame.to_numpy()).flags.writeable:
+        # It is a view of one array. Other frames would be gathered again at every use.
         return frame.copy(deep=False)
+    converted = pd.DataFrame(numbers, frame.index, frame.columns, copy=False)
+    converted.attrs = frame.attrs
+    return converted
+
+
+def _require_numbers(frame: pd.DataFrame, name: str) -> None:
     for label, column in frame.select_dtypes(exclude=["floating", "integer"]).items():
         if column.dtype.kind != "O":
             raise DataError(f"{name}: column {label} holds {column.dtype}, not numbers: drop it")
@@ -84,10 +94,6 @@ def _as_numbers(frame: pd.DataFrame, name: str) -> pd.DataFrame:
                 f"{name}: column {label} holds the text {text.iloc[0]!r} at "
                 f"{period_label(text.index[0])}: replace it with a number or NaN"
             )
-    numbers = frame.to_numpy(float, na_value=np.nan)
-    converted = pd.DataFrame(numbers, frame.index, frame.columns, copy=False)
-    converted.attrs = frame.attrs
-    return converted
 
 
 def _in_time_order(frame: pd.DataFrame) -> pd.DataFrame:
@@ -143,14 +149,15 @@ def as_columns(data: ByAsset, assets: pd.Index, name: str) -> pd.DataFrame:
     if not frame.index.is_unique:
         repeated = frame.index[frame.index.duplicated()].unique()
         raise DataError(f"{name}: {listing(repeated)} appears twice; keep one row for each asset")
-    unknown = frame.index[assets.get_indexer(frame.index) < 0]
-    if len(unknown):
+    if not frame.index.equals(assets) and len(
+        unknown := frame.index[assets.get_indexer(frame.index) < 0]
+    ):
         raise DataError(
             f"{name}: no returns for {listing(unknown, 20)}; correct the spelling or remove it"
         )
     frame = _as_numbers(frame, name)
-    blank = frame.index[~np.isfinite(frame.to_numpy()).all(axis=1)]
-    if len(blank):
+    if not (is_finite := np.isfinite(frame.to_numpy()).all(axis=1)).all():
+        blank = frame.index[~is_finite]
         raise DataError(f"{name}: {listing(blank)} has no finite number; give one or remove it")
     return frame
 

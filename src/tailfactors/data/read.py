@@ -7,19 +7,19 @@ from typing import Any, get_args
 import numpy as np
 import pandas as pd
 
-from tailfactors.data import vocabulary
 from tailfactors.data.calendar import yearly_rate
-from tailfactors.data.convert import to_returns
-from tailfactors.data.file_quotes import read_files
-from tailfactors.data.files import Source
-from tailfactors.data.grids import quoted
-from tailfactors.data.history import History
-from tailfactors.data.join import Piece
-from tailfactors.data.layouts import Quotes
-from tailfactors.data.meaning import require_prices, require_returns, settle_values
 from tailfactors.data.options import Kind, ReadOptions, Values, read_options
-from tailfactors.data.span import date_span
-from tailfactors.data.table import look_alikes
+from tailfactors.data.reading import vocabulary
+from tailfactors.data.reading.convert import to_returns
+from tailfactors.data.reading.file_quotes import read_files
+from tailfactors.data.reading.files import Source
+from tailfactors.data.reading.grids import quoted
+from tailfactors.data.reading.history import History
+from tailfactors.data.reading.join import Piece
+from tailfactors.data.reading.layouts import Quotes
+from tailfactors.data.reading.meaning import require_prices, require_returns, settle_values
+from tailfactors.data.reading.span import date_span
+from tailfactors.data.reading.table import look_alikes
 from tailfactors.errors import DataError, counted, listing, notify, require_choice
 
 _READ_AS = {

@@ -6,17 +6,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tailfactors.data import vocabulary
 from tailfactors.data.arrays import STAMP
-from tailfactors.data.by_ticker import ByTicker, chosen_column, open_by_ticker
-from tailfactors.data.by_ticker import FilePath as FilePath
-from tailfactors.data.date_spellings import looks_like_date
-from tailfactors.data.dates import parse_dates
-from tailfactors.data.grids import quoted
-from tailfactors.data.numbers import is_text, read_numbers
 from tailfactors.data.options import DateOrder, DecimalMark, read_options
-from tailfactors.data.table import Table, choices, look_alikes
-from tailfactors.data.vocabulary import first_named, word
+from tailfactors.data.reading import vocabulary
+from tailfactors.data.reading.by_ticker import ByTicker, chosen_column, open_by_ticker
+from tailfactors.data.reading.by_ticker import FilePath as FilePath
+from tailfactors.data.reading.date_spellings import looks_like_date
+from tailfactors.data.reading.dates import parse_dates
+from tailfactors.data.reading.grids import quoted
+from tailfactors.data.reading.numbers import is_text, read_numbers
+from tailfactors.data.reading.table import Table, choices, look_alikes
+from tailfactors.data.reading.vocabulary import first_named, word
 from tailfactors.errors import DataError, listing, notify, require_between
 
 _OPTIONS = ("table", "asset_column", "encoding")

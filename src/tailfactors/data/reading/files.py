@@ -15,7 +15,7 @@ from unicodedata import normalize
 
 import pyarrow as pa
 
-from tailfactors.data.limits import MOST_PACKING, require_within
+from tailfactors.data.reading.limits import MOST_PACKING, require_within
 from tailfactors.errors import DataError, OptionError, listing
 
 Source = str | PathLike[str] | Sequence[str | PathLike[str]]

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from tailfactors.data import vocabulary
-from tailfactors.data.grids import quoted
-from tailfactors.data.numbers import is_text
-from tailfactors.data.table import Table, choices, matching
-from tailfactors.data.vocabulary import first_named, word
+from tailfactors.data.reading import vocabulary
+from tailfactors.data.reading.grids import quoted
+from tailfactors.data.reading.numbers import is_text
+from tailfactors.data.reading.table import Table, choices, matching
+from tailfactors.data.reading.vocabulary import first_named, word
 from tailfactors.errors import DataError, OptionError, listing
 
 

@@ -6,13 +6,13 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from tailfactors.data import vocabulary
 from tailfactors.data.arrays import STAMP, Positions, Stamps
-from tailfactors.data.dates import parse_dates
-from tailfactors.data.finder import DatedTable
 from tailfactors.data.options import DateOrder
-from tailfactors.data.table import Table
-from tailfactors.data.vocabulary import first_named
+from tailfactors.data.reading import vocabulary
+from tailfactors.data.reading.dates import parse_dates
+from tailfactors.data.reading.finder import DatedTable
+from tailfactors.data.reading.table import Table
+from tailfactors.data.reading.vocabulary import first_named
 
 
 class RowDates(NamedTuple):

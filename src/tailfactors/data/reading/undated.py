@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from tailfactors.data import vocabulary
-from tailfactors.data.date_spellings import looks_like_date
-from tailfactors.data.grids import Grid, grid_of_columns, quoted
-from tailfactors.data.number_spellings import looks_numeric
-from tailfactors.data.table import Table
-from tailfactors.data.vocabulary import word
+from tailfactors.data.reading import vocabulary
+from tailfactors.data.reading.date_spellings import looks_like_date
+from tailfactors.data.reading.grids import Grid, grid_of_columns, quoted
+from tailfactors.data.reading.number_spellings import looks_numeric
+from tailfactors.data.reading.table import Table
+from tailfactors.data.reading.vocabulary import word
 from tailfactors.errors import listing
 
 _HEAD_ROWS = 50

@@ -8,9 +8,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet
 
-from tailfactors.data.files import File
-from tailfactors.data.grids import Grid, label
-from tailfactors.data.limits import require_shape, require_within
+from tailfactors.data.reading.files import File
+from tailfactors.data.reading.grids import Grid, label
+from tailfactors.data.reading.limits import require_shape, require_within
 from tailfactors.errors import DataError
 
 

@@ -14,9 +14,9 @@ import pyarrow as pa
 import pyarrow.csv
 from charset_normalizer import from_bytes
 
-from tailfactors.data.files import File
-from tailfactors.data.grids import Grid
-from tailfactors.data.limits import require_shape
+from tailfactors.data.reading.files import File
+from tailfactors.data.reading.grids import Grid
+from tailfactors.data.reading.limits import require_shape
 from tailfactors.errors import DataError, OptionError
 
 # In order of preference: a comma beside another separator is a decimal or thousands mark.

@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from tailfactors.data import vocabulary
 from tailfactors.data.arrays import Mask, Positions
-from tailfactors.data.grids import Grid, quoted
-from tailfactors.data.number_spellings import looks_numeric
-from tailfactors.data.table import Table
-from tailfactors.data.vocabulary import first_named, word
+from tailfactors.data.reading import vocabulary
+from tailfactors.data.reading.grids import Grid, quoted
+from tailfactors.data.reading.number_spellings import looks_numeric
+from tailfactors.data.reading.table import Table
+from tailfactors.data.reading.vocabulary import first_named, word
 from tailfactors.errors import DataError, counted
 
 _HEADER_ROWS = 8

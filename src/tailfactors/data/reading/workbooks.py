@@ -7,9 +7,9 @@ import zipfile
 
 from python_calamine import CalamineError, CalamineWorkbook
 
-from tailfactors.data.files import UNPACK_ERRORS, File
-from tailfactors.data.grids import Grid, grid_of_columns, label, quoted
-from tailfactors.data.limits import require_shape, require_within
+from tailfactors.data.reading.files import UNPACK_ERRORS, File
+from tailfactors.data.reading.grids import Grid, grid_of_columns, label, quoted
+from tailfactors.data.reading.limits import require_shape, require_within
 from tailfactors.errors import DataError
 
 

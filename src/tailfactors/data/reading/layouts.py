@@ -4,19 +4,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tailfactors.data import vocabulary
 from tailfactors.data.arrays import Floats
-from tailfactors.data.columns import Selection, long_column, unknown_field, wide_columns
-from tailfactors.data.finder import DatedTable
-from tailfactors.data.grids import quoted
-from tailfactors.data.history import History
-from tailfactors.data.meaning import look_like_fields
-from tailfactors.data.numbers import is_text, read_numbers, text_columns
 from tailfactors.data.options import ReadOptions
-from tailfactors.data.pivot import from_long, from_wide
-from tailfactors.data.row_dates import RowDates, row_dates, time_column
-from tailfactors.data.table import Table
-from tailfactors.data.vocabulary import word
+from tailfactors.data.reading import vocabulary
+from tailfactors.data.reading.columns import Selection, long_column, unknown_field, wide_columns
+from tailfactors.data.reading.finder import DatedTable
+from tailfactors.data.reading.grids import quoted
+from tailfactors.data.reading.history import History
+from tailfactors.data.reading.meaning import look_like_fields
+from tailfactors.data.reading.numbers import is_text, read_numbers, text_columns
+from tailfactors.data.reading.pivot import from_long, from_wide
+from tailfactors.data.reading.row_dates import RowDates, row_dates, time_column
+from tailfactors.data.reading.table import Table
+from tailfactors.data.reading.vocabulary import word
 from tailfactors.errors import DataError, counted, listing
 
 _MISSING_CODES = (-99.99, -999.0, -999.99, -9999.0, -99999.0)

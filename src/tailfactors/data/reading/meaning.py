@@ -4,14 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tailfactors.data import vocabulary
 from tailfactors.data.arrays import Floats, Mask, Positions
 from tailfactors.data.calendar import yearly_rate
-from tailfactors.data.history import History
 from tailfactors.data.medians import row_medians
 from tailfactors.data.options import Values
+from tailfactors.data.reading import vocabulary
+from tailfactors.data.reading.history import History
+from tailfactors.data.reading.vocabulary import word
 from tailfactors.data.threads import column_blocks, in_threads
-from tailfactors.data.vocabulary import word
 from tailfactors.errors import DataError, listing
 
 _SAMPLE_ROWS = 250

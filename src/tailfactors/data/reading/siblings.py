@@ -9,20 +9,20 @@ from dataclasses import replace
 
 import numpy as np
 
-from tailfactors.data import vocabulary
 from tailfactors.data.arrays import Floats, Positions, Stamps
 from tailfactors.data.calendar import is_daily
-from tailfactors.data.date_spellings import looks_like_date
-from tailfactors.data.dates import parse_dates, standard_dates
-from tailfactors.data.delimited import even_cells, line_count, rows_end
-from tailfactors.data.files import File
-from tailfactors.data.finder import DatedTable, dated_tables
-from tailfactors.data.formats import is_text_file, read_grids
-from tailfactors.data.history import History
-from tailfactors.data.layouts import Quotes, field_values, read_quotes
 from tailfactors.data.options import ReadOptions
-from tailfactors.data.table import Table
-from tailfactors.data.vocabulary import word
+from tailfactors.data.reading import vocabulary
+from tailfactors.data.reading.date_spellings import looks_like_date
+from tailfactors.data.reading.dates import parse_dates, standard_dates
+from tailfactors.data.reading.delimited import even_cells, line_count, rows_end
+from tailfactors.data.reading.files import File
+from tailfactors.data.reading.finder import DatedTable, dated_tables
+from tailfactors.data.reading.formats import is_text_file, read_grids
+from tailfactors.data.reading.history import History
+from tailfactors.data.reading.layouts import Quotes, field_values, read_quotes
+from tailfactors.data.reading.table import Table
+from tailfactors.data.reading.vocabulary import word
 from tailfactors.errors import TailFactorsError
 
 _LEAST_FILES = 4

@@ -7,9 +7,9 @@ import pandas as pd
 
 from tailfactors.data.arrays import STAMP, Stamps
 from tailfactors.data.calendar import yearly_rate
-from tailfactors.data.history import History
-from tailfactors.data.limits import require_shape
 from tailfactors.data.options import Values
+from tailfactors.data.reading.history import History
+from tailfactors.data.reading.limits import require_shape
 from tailfactors.errors import DataError
 
 # Prices rounded to cents, from different adjustments, leave returns this far apart.

@@ -9,8 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tailfactors.data.arrays import Floats, Positions
-from tailfactors.data.grids import Grid, label, quoted
-from tailfactors.data.vocabulary import word
+from tailfactors.data.reading.grids import Grid, label, quoted
+from tailfactors.data.reading.vocabulary import word
 from tailfactors.errors import DataError, OptionError, listing
 
 # Text that `label` would leave as it is.

@@ -1,10 +1,10 @@
 """From a file's bytes to grids, by its format."""
 
-from tailfactors.data.delimited import text_grid
-from tailfactors.data.files import WORKBOOKS, File
-from tailfactors.data.grids import Grid
-from tailfactors.data.parquet import parquet_grid
-from tailfactors.data.workbooks import workbook_grids
+from tailfactors.data.reading.delimited import text_grid
+from tailfactors.data.reading.files import WORKBOOKS, File
+from tailfactors.data.reading.grids import Grid
+from tailfactors.data.reading.parquet import parquet_grid
+from tailfactors.data.reading.workbooks import workbook_grids
 from tailfactors.errors import DataError
 
 

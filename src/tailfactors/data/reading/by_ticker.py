@@ -6,16 +6,16 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from tailfactors.data import vocabulary
-from tailfactors.data.date_spellings import looks_like_date
-from tailfactors.data.files import open_files
-from tailfactors.data.formats import read_grids
-from tailfactors.data.grids import quoted
-from tailfactors.data.numbers import is_text
 from tailfactors.data.options import ReadOptions
-from tailfactors.data.table import Table, choices, choose_table
-from tailfactors.data.undated import undated_table
-from tailfactors.data.vocabulary import first_named, word
+from tailfactors.data.reading import vocabulary
+from tailfactors.data.reading.date_spellings import looks_like_date
+from tailfactors.data.reading.files import open_files
+from tailfactors.data.reading.formats import read_grids
+from tailfactors.data.reading.grids import quoted
+from tailfactors.data.reading.numbers import is_text
+from tailfactors.data.reading.table import Table, choices, choose_table
+from tailfactors.data.reading.undated import undated_table
+from tailfactors.data.reading.vocabulary import first_named, word
 from tailfactors.errors import DataError
 
 FilePath = str | PathLike[str]

@@ -10,11 +10,11 @@ import numpy as np
 import pandas as pd
 
 from tailfactors.data.arrays import Floats, Mask, Positions
-from tailfactors.data.history import History
-from tailfactors.data.join import Piece, overlay, require_one_frequency
 from tailfactors.data.options import Kind
+from tailfactors.data.reading.history import History
+from tailfactors.data.reading.join import Piece, overlay, require_one_frequency
+from tailfactors.data.reading.span import Span
 from tailfactors.data.runs import runs
-from tailfactors.data.span import Span
 from tailfactors.data.threads import column_blocks, in_threads
 from tailfactors.errors import OptionError, counted, listing
 

@@ -5,11 +5,11 @@ import pandas as pd
 
 from tailfactors.data.arrays import Floats, Positions
 from tailfactors.data.calendar import period_label
-from tailfactors.data.grids import quoted
-from tailfactors.data.history import History
-from tailfactors.data.limits import require_shape
-from tailfactors.data.row_dates import RowDates
-from tailfactors.data.table import Table
+from tailfactors.data.reading.grids import quoted
+from tailfactors.data.reading.history import History
+from tailfactors.data.reading.limits import require_shape
+from tailfactors.data.reading.row_dates import RowDates
+from tailfactors.data.reading.table import Table
 from tailfactors.errors import DataError, counted, listing
 
 

@@ -5,15 +5,15 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pyarrow as pa
 
-from tailfactors.data import vocabulary
 from tailfactors.data.arrays import Mask, Stamps
-from tailfactors.data.blocks import stacked_tables
-from tailfactors.data.date_spellings import looks_like_date
-from tailfactors.data.dates import date_cells, standard_dates
-from tailfactors.data.grids import Grid, grid_of_columns, label
-from tailfactors.data.number_spellings import looks_numeric
-from tailfactors.data.table import Table
-from tailfactors.data.vocabulary import first_named, word
+from tailfactors.data.reading import vocabulary
+from tailfactors.data.reading.blocks import stacked_tables
+from tailfactors.data.reading.date_spellings import looks_like_date
+from tailfactors.data.reading.dates import date_cells, standard_dates
+from tailfactors.data.reading.grids import Grid, grid_of_columns, label
+from tailfactors.data.reading.number_spellings import looks_numeric
+from tailfactors.data.reading.table import Table
+from tailfactors.data.reading.vocabulary import first_named, word
 
 _HEAD_ROWS = 200
 _HEAD_COLUMNS = 64

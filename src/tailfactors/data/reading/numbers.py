@@ -13,10 +13,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tailfactors.data.arrays import Floats
-from tailfactors.data.grids import quoted
-from tailfactors.data.number_spellings import SPELLING, are_words, spelled_numbers
 from tailfactors.data.options import DecimalMark
-from tailfactors.data.table import Table
+from tailfactors.data.reading.grids import quoted
+from tailfactors.data.reading.number_spellings import SPELLING, are_words, spelled_numbers
+from tailfactors.data.reading.table import Table
 from tailfactors.data.threads import column_blocks, in_threads
 from tailfactors.errors import DataError
 

@@ -14,9 +14,14 @@ import pyarrow.compute as pc
 
 from tailfactors.data.arrays import STAMP, Mask, Stamps
 from tailfactors.data.calendar import is_daily
-from tailfactors.data.date_spellings import ORDERS, day_in_order, looks_like_date, spelled_date
-from tailfactors.data.grids import label, quoted
 from tailfactors.data.options import DateOrder
+from tailfactors.data.reading.date_spellings import (
+    ORDERS,
+    day_in_order,
+    looks_like_date,
+    spelled_date,
+)
+from tailfactors.data.reading.grids import label, quoted
 from tailfactors.data.threads import in_threads
 from tailfactors.errors import DataError
 

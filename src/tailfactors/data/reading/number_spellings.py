@@ -7,8 +7,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tailfactors.data.arrays import Floats, Mask
-from tailfactors.data.grids import quoted
-from tailfactors.data.table import Table
+from tailfactors.data.reading.grids import quoted
+from tailfactors.data.reading.table import Table
 from tailfactors.errors import DataError, counted
 
 _MISSING = (

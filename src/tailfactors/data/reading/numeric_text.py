@@ -11,20 +11,20 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
-from tailfactors.data import vocabulary
 from tailfactors.data.arrays import Floats
-from tailfactors.data.dates import date_cells, standard_dates
-from tailfactors.data.delimited import as_utf8, find_separator, line_count, rows_end
-from tailfactors.data.files import File
-from tailfactors.data.finder import DatedTable
-from tailfactors.data.formats import is_text_file
-from tailfactors.data.grids import label
-from tailfactors.data.limits import require_shape
-from tailfactors.data.numbers import plain_numbers
 from tailfactors.data.options import ReadOptions
-from tailfactors.data.table import Table
+from tailfactors.data.reading import vocabulary
+from tailfactors.data.reading.dates import date_cells, standard_dates
+from tailfactors.data.reading.delimited import as_utf8, find_separator, line_count, rows_end
+from tailfactors.data.reading.files import File
+from tailfactors.data.reading.finder import DatedTable
+from tailfactors.data.reading.formats import is_text_file
+from tailfactors.data.reading.grids import label
+from tailfactors.data.reading.limits import require_shape
+from tailfactors.data.reading.numbers import plain_numbers
+from tailfactors.data.reading.table import Table
+from tailfactors.data.reading.vocabulary import word
 from tailfactors.data.threads import in_threads
-from tailfactors.data.vocabulary import word
 from tailfactors.errors import DataError
 
 _PIECE_BYTES = 2**19

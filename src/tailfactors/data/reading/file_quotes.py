@@ -4,15 +4,15 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from tailfactors.data.files import File, Source, open_files
-from tailfactors.data.finder import dated_tables
-from tailfactors.data.formats import read_grids
-from tailfactors.data.grids import quoted
-from tailfactors.data.layouts import Quotes, read_quotes
-from tailfactors.data.numeric_text import numeric_table
 from tailfactors.data.options import ReadOptions
-from tailfactors.data.siblings import read_siblings
-from tailfactors.data.table import choose_table
+from tailfactors.data.reading.files import File, Source, open_files
+from tailfactors.data.reading.finder import dated_tables
+from tailfactors.data.reading.formats import read_grids
+from tailfactors.data.reading.grids import quoted
+from tailfactors.data.reading.layouts import Quotes, read_quotes
+from tailfactors.data.reading.numeric_text import numeric_table
+from tailfactors.data.reading.siblings import read_siblings
+from tailfactors.data.reading.table import choose_table
 from tailfactors.data.threads import in_threads
 from tailfactors.errors import DataError, counted, listing
 

@@ -6,7 +6,7 @@ from datetime import date, datetime, timedelta
 from functools import lru_cache
 from typing import NamedTuple
 
-from tailfactors.data.vocabulary import word
+from tailfactors.data.reading.vocabulary import word
 
 _CLOCK = re.compile(
     r"(?:[ ,]+|T)(\d\d?):(\d\d)(?::(\d\d(?:\.\d+)?))? ?([AP]M)?"
