@@ -53,7 +53,7 @@ class _Sampler:
         """Blend each period's normal scores with new noise of that period's size, and map them."""
         noise = standard_normals((*periods.shape, len(self._novelty)), rng)
         noise *= self._novelty
-        noise[..., self.n_factors :] *= self._sizes[periods, None]
+        noise[..., self.n_factors :] *= self._sizes.take(periods)[..., None]
         noise += np.take(self._kept, periods, axis=0)
         return self._distribution.from_normal(noise)
 
@@ -96,7 +96,7 @@ class Generator:
         together = max(1, rows // self.n_periods)
         for first_path in range(0, self.n_paths, together):
             count = min(together, self.n_paths - first_path)
-            paths = VariancePaths(self.dynamics, count, self._first_levels)
+            paths = VariancePaths(self.dynamics, self._first_levels)
             for first in range(0, self.n_periods, rows):
                 returns = self._returns(paths, (min(rows, self.n_periods - first), count))
                 yield returns.swapaxes(0, 1).reshape(-1, returns.shape[2])
@@ -105,20 +105,20 @@ class Generator:
         shocks = self.dynamics.shocks
         periods = self.rng.integers(len(shocks.history), size=shape)
         series = (
-            shocks.history[periods]
+            shocks.history.take(periods, axis=0)
             if self.method == "history"
             else self.sampler.draw(periods, self.rng)
         )
         common = paths.common(periods, series[..., 0])
+        drivers = np.square(series)
+        np.minimum(drivers, LARGEST_SQUARE, out=drivers)
+        drivers *= self.sampler.driver_scales
+        # Each group's variances replace its drivers, so that the rest runs over whole rows.
         for group, span in groups(shocks.n_factors).items():
-            variances = common[group]
-            variances /= self.sampler.inflation[group]
-            if (name := f"own {group}") in shocks.fitted.stages:
-                driver = np.minimum(np.square(series[..., span]), LARGEST_SQUARE)
-                driver *= self.sampler.driver_scales[span]
-                variances = paths.advance(name, driver)
-                variances *= common[group]
-            series[..., span] *= np.sqrt(variances, out=variances)
+            name, level = f"own {group}", common[group] / self.sampler.inflation[group]
+            own = paths.advance(name, drivers[..., span]) if name in shocks.fitted.stages else 1
+            np.multiply(own, level, out=drivers[..., span])
+        series *= np.sqrt(drivers, out=drivers)
         flat = series.reshape(-1, series.shape[2])
         returns = flat[:, shocks.n_factors :] * shocks.scales[shocks.n_factors :].astype(np.float32)
         returns += flat[:, : shocks.n_factors] @ self.sampler.loadings

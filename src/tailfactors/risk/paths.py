@@ -11,17 +11,12 @@ _BURN_IN = 250
 
 
 class VariancePaths:
-    """The state of every layer along several paths, which moves on with each call."""
+    """The state of every layer along any number of paths, which moves on with each call."""
 
-    def __init__(
-        self, dynamics: Dynamics, n_paths: int, levels: dict[str, Floats] | None = None
-    ) -> None:
+    def __init__(self, dynamics: Dynamics, levels: dict[str, Floats] | None = None) -> None:
         self._dynamics = dynamics
         self._levels = levels or dynamics.levels
-        self._states = {
-            name: np.tile(level.astype(np.float32), (n_paths, 1))
-            for name, level in self._levels.items()
-        }
+        self._states: dict[str, Floats] = dict(self._levels)
 
     def advance(self, name: str, shocks: Floats) -> Floats:
         """One layer's variance in each period: periods × paths × series, as `shocks` is."""
@@ -47,10 +42,10 @@ class VariancePaths:
                 variances[group] = self.advance(name, driver)
             else:
                 drivers = shocks.fitted.drivers[name]
-                driver = (drivers / drivers.mean())[periods, None]
+                driver = (drivers / drivers.mean()).take(periods)[..., None]
                 variances[group] = self.advance(name, driver)
                 dispersions.append(variances[group] * driver)
-        shared = self.advance("shared", np.mean(dispersions, axis=0))
+        shared = self.advance("shared", sum(dispersions[1:], dispersions[0]) / len(dispersions))
         return {group: variance * shared for group, variance in variances.items()}
 
 
@@ -59,7 +54,5 @@ def long_run_variances(dynamics: Dynamics) -> dict[int, float]:
     history = dynamics.shocks.history
     periods = np.random.default_rng(0).integers(len(history), size=_PILOT_SHAPE)
     levels = {name: np.ones_like(level) for name, level in dynamics.levels.items()}
-    variances = VariancePaths(dynamics, _PILOT_SHAPE[1], levels).common(
-        periods, history[:, 0][periods]
-    )
+    variances = VariancePaths(dynamics, levels).common(periods, history[:, 0][periods])
     return {group: float(variance[_BURN_IN:].mean()) for group, variance in variances.items()}

@@ -75,7 +75,7 @@ class Scenarios:
         )
         rng = np.random.default_rng(self.seed)
         for _ in range(-(-self.n_scenarios // size)):
-            paths = VariancePaths(self.dynamics, size)
+            paths = VariancePaths(self.dynamics)
             firsts = range(0, self.horizon, _PERIODS_AT_ONCE)
             legs = (
                 self._leg(paths, size, min(_PERIODS_AT_ONCE, self.horizon - first), rng)

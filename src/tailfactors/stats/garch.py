@@ -17,7 +17,7 @@ _STRENGTHS = np.array([0, 0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 0.9, 0.96])
 # The likelihood is Student's, so that one jump does not set the parameters.
 _TAIL = 8
 # On fewer cells than this, a NumPy call costs more than its arithmetic.
-_WORTH_A_CALL = 2048
+_WORTH_A_CALL = 3000
 
 
 @dataclass(frozen=True)
@@ -96,7 +96,7 @@ def fit_layer(
 def linear_recurrence(gains: Floats, constant: float, start: Floats) -> Floats:
     """h[t+1] = gains[t]·h[t] + constant, for every row and the one after, down axis 0."""
     length, shape = len(gains), gains.shape[1:]
-    if gains[0].size >= _WORTH_A_CALL // 2:
+    if gains[0].size >= _WORTH_A_CALL // 3:
         levels = np.empty((length + 1, *shape), gains.dtype)
         levels[0] = start
         for gain, before, after in zip(gains, levels, levels[1:], strict=False):
