@@ -19,9 +19,11 @@ def column_blocks(n_rows: int, n_columns: int) -> list[slice]:
     return [slice(start, min(start + width, n_columns)) for start in range(0, n_columns, width)]
 
 
-def in_threads(work: Callable[[Job], Result], jobs: Sequence[Job]) -> list[Result]:
+def in_threads(
+    work: Callable[[Job], Result], jobs: Sequence[Job], cores: int | None = None
+) -> list[Result]:
     """The results in order. Of several errors, the first job's is raised."""
-    n_threads = min(pa.cpu_count(), len(jobs))
+    n_threads = min(cores or pa.cpu_count(), len(jobs))
     if n_threads < 2:
         return [work(job) for job in jobs]
     # One share for each thread, since handing over a job costs as much as a small one.

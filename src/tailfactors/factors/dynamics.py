@@ -6,7 +6,14 @@ from functools import cached_property
 import numpy as np
 
 from tailfactors.factors.flattery import Flattery, least_variance
-from tailfactors.factors.volatility import LARGEST_SQUARE, Filtered, filter_volatility, groups
+from tailfactors.factors.volatility import (
+    LARGEST_SQUARE,
+    MARKET,
+    Filtered,
+    filter_volatility,
+    groups,
+    market_driver,
+)
 from tailfactors.stats.arrays import Floats, Mask
 from tailfactors.stats.eigen import covariance, whiten
 from tailfactors.stats.ewma import MEMORY_ROWS, recency
@@ -65,6 +72,16 @@ class Shocks:
         variances = np.maximum(np.einsum("tn,tn->n", root, root), 0.01)
         root *= np.sqrt(1 - self.shrinkage)
         return LowRankCovariance(self.shrinkage * variances, root)
+
+    @cached_property
+    def usual_market_driver(self) -> np.floating:
+        asymmetry = self.fitted.stages[f"group {MARKET}"].layer.asymmetry
+        return market_driver(self.history[:, 0], asymmetry).mean()
+
+    @cached_property
+    def group_drivers(self) -> dict[str, Floats]:
+        """Each period's driver of each shared layer, with a mean of 1."""
+        return {name: drivers / drivers.mean() for name, drivers in self.fitted.drivers.items()}
 
     @cached_property
     def factor_root(self) -> Floats:

@@ -44,17 +44,17 @@ class _Sampler:
         np.put_along_axis(scores, order, normal_quantiles(order.shape[1])[None], axis=1)
         moving = n_factors + np.flatnonzero(shocks.scales[n_factors:])
         # A period's size is partly chance, the more so with few assets.
-        self._sizes = np.sqrt((np.square(scores[moving]).sum(axis=0) + 20) / (len(moving) + 20))
+        sizes = np.sqrt((np.square(scores[moving]).sum(axis=0) + 20) / (len(moving) + 20))
         novelty = np.r_[np.full(n_factors, _FACTOR_NOVELTY), shocks.shrinkage].astype(np.float32)
         self._kept = np.ascontiguousarray(scores.T) * np.sqrt(1 - novelty)
-        self._novelty = np.sqrt(novelty)
+        self._new = np.tile(np.sqrt(novelty), (len(sizes), 1))
+        self._new[:, n_factors:] *= sizes[:, None]
 
     def draw(self, periods: Integers, rng: np.random.Generator) -> Floats:
         """Blend each period's normal scores with new noise of that period's size, and map them."""
-        noise = standard_normals((*periods.shape, len(self._novelty)), rng)
-        noise *= self._novelty
-        noise[..., self.n_factors :] *= self._sizes.take(periods)[..., None]
-        noise += np.take(self._kept, periods, axis=0)
+        noise = self._new.take(periods, axis=0)
+        noise *= standard_normals(noise.shape, rng)
+        noise += self._kept.take(periods, axis=0)
         return self._distribution.from_normal(noise)
 
 

@@ -37,14 +37,12 @@ class VariancePaths:
             name = f"group {group}"
             if group == MARKET:
                 asymmetry = shocks.fitted.stages[name].layer.asymmetry
-                usual = market_driver(shocks.history[:, 0], asymmetry).mean()
-                driver = market_driver(market_shocks, asymmetry)[..., None] / usual
-                variances[group] = self.advance(name, driver)
+                driver = market_driver(market_shocks, asymmetry) / shocks.usual_market_driver
             else:
-                drivers = shocks.fitted.drivers[name]
-                driver = (drivers / drivers.mean()).take(periods)[..., None]
-                variances[group] = self.advance(name, driver)
-                dispersions.append(variances[group] * driver)
+                driver = shocks.group_drivers[name].take(periods)
+            variances[group] = self.advance(name, driver[..., None])
+            if group != MARKET:
+                dispersions.append(variances[group] * driver[..., None])
         shared = self.advance("shared", sum(dispersions[1:], dispersions[0]) / len(dispersions))
         return {group: variance * shared for group, variance in variances.items()}
 

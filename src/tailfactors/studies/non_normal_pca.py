@@ -1,17 +1,19 @@
 """The experiment of "A Non-Normal Principal Components Model for Security Returns"."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from tailfactors.data.frames import Table
 from tailfactors.data.screen import suspect_returns
+from tailfactors.data.threads import in_threads
 from tailfactors.errors import OptionError, counted, notify, require_between, require_count
 from tailfactors.factors.kinds import simple_returns
 from tailfactors.stats.arrays import Floats
-from tailfactors.stats.parallel import Progress, Workers, parallel_map
-from tailfactors.studies.baskets import draw_baskets, examine
+from tailfactors.stats.parallel import Progress, Workers, local_cores, parallel_map
+from tailfactors.studies.baskets import Universe, draw_baskets, examine
 from tailfactors.studies.periods import cut_by_years, period_names
 from tailfactors.studies.tables import Study
 from tailfactors.studies.universes import index_returns, make_universe
@@ -92,14 +94,17 @@ def non_normal_pca_study(
         "repetitions", repetitions, most=MOST_DRAWS // (max(basket_size, 100) * len(runs))
     )
     market = None if index is None else index_returns(index)
-    universes, overviews = [], {}
-    for name, run in zip(period_names(runs), runs, strict=True):
+    names = period_names(runs)
+    markets = [None if market is None else market.reindex(run.index) for run in runs]
+
+    def prepare(period: int) -> tuple[Universe, dict[str, Any]]:
+        run, cap = runs[period], truncation or np.inf
         suspects = suspect_returns(run.to_numpy()) if screen else None
-        universe, overviews[name] = make_universe(
-            name, run, suspects, market, truncation or np.inf, coverage
-        )
-        universes.append(universe)
-    periods = pd.DataFrame.from_dict(overviews, orient="index").rename_axis("period")
+        return make_universe(names[period], run, suspects, markets[period], cap, coverage)
+
+    prepared = in_threads(prepare, range(len(runs)), local_cores(workers))
+    universes = [universe for universe, _ in prepared]
+    periods = pd.DataFrame([overview for _, overview in prepared], pd.Index(names, name="period"))
     notices += _describe(periods, basket_size, coverage)
 
     count = min(PAPER_COMPONENTS, basket_size, int(periods["assets"].min()))
