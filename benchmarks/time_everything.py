@@ -92,6 +92,19 @@ def print_sizes(sizes: dict[str, tuple[int, int, bool]]) -> None:
         print_table(title, pd.DataFrame({heading: both[part] for heading, both in figures.items()}))
 
 
+def ragged_against_complete() -> None:
+    for n_assets in SIZES:
+        for count in (None, min(10, n_assets // 4)):
+            ragged, complete = (
+                partial(tail.fit, simulated(756, n_assets, gaps), n_factors=count)
+                for gaps in (True, False)
+            )
+            work = f"Ragged fit, {n_assets:,} assets, " + (
+                f"{count} factors" if count else "default"
+            )
+            show(work, "Complete fit", race(ragged, complete), 1 / 3)
+
+
 def main() -> None:
     # An installed package has its bytecode, as pandas does here; a checkout may not.
     compileall.compile_dir(Path(tail.__file__).parent, quiet=1)
@@ -99,12 +112,7 @@ def main() -> None:
         partial(python, "-m", "tailfactors", "--help"), partial(python, "-c", "import pandas")
     )
     show("tailfactors --help", "import pandas", times, 2)
-    for n_assets in SIZES:
-        ragged, complete = (
-            partial(tail.fit, simulated(756, n_assets, gaps), n_factors=min(10, n_assets // 4))
-            for gaps in (True, False)
-        )
-        show(f"Ragged fit, {n_assets:,} assets", "Complete fit", race(ragged, complete), 1 / 3)
+    ragged_against_complete()
     usual = {f"{n:,}" + " ragged" * gaps: (756, n, gaps) for n in SIZES for gaps in (False, True)}
     print_sizes(
         usual | {"500, ten times the periods": (7560, 500, False), "50,000": (756, 50_000, False)}

@@ -15,7 +15,7 @@ from tailfactors.factors.draft import Draft
 from tailfactors.factors.model import FactorModel
 
 # In a smaller window the time goes on Python, where threads only take turns.
-_CELLS_FOR_THREADS = 250_000
+_CELLS_FOR_THREADS = 350_000
 # The windows in hand hold no more returns than this, however many cores there are.
 _CELLS_AHEAD = 40_000_000
 

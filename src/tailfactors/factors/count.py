@@ -62,7 +62,10 @@ def count_factors(panel: Gappy, investable: Mask) -> FactorCount:
                 break
             trusted = clear
             model = gap_model(scores, directions[:, :clear], strengths[:clear])
-            filled = np.where(scores.missing, model.implied(scores), scores.values)
+            # The gaps hold zero, so this leaves every other cell as it is.
+            filled = model.implied(scores)
+            filled *= scores.missing
+            filled += scores.values
     return count
 
 

@@ -115,16 +115,19 @@ def _gram_maker(design: Floats, panel: Gappy) -> Callable[[Integers], Floats]:
     """A function from some columns to each one's DᵀD, over the rows that it has."""
     assert panel.missing is not None
     size, dtype = design.shape[1], panel.values.dtype
+    shared, missing = np.zeros((size, size)), panel.missing
     is_full = panel.transposed.counts == panel.values.shape[1]
-    shared = design[is_full].T @ design[is_full]
-    design, seen = design[~is_full], ~panel.missing[~is_full]
+    # Picking rows out costs a copy, which pays where most of them have no gap.
+    if is_full.mean() > 0.5:
+        shared = design[is_full].T @ design[is_full]
+        design, missing = design[~is_full], missing[~is_full]
     if size > _MOST_BATCHED:
         return lambda chosen: (
-            shared + [rows.T @ rows for rows in (design[one] for one in seen.T[chosen])]
+            shared + [rows.T @ rows for rows in (design[one] for one in ~missing.T[chosen])]
         )
     first, second = np.triu_indices(size)
     position = np.empty((size, size), int)
     position[first, second] = position[second, first] = np.arange(len(first))
     regressors = np.ascontiguousarray(design.T, dtype)
     pairs = regressors[first] * regressors[second]
-    return lambda chosen: shared + (seen.T[chosen].astype(dtype) @ pairs.T)[:, position]
+    return lambda chosen: shared + ((~missing.T[chosen]).astype(dtype) @ pairs.T)[:, position]

@@ -3,6 +3,7 @@
 This is all that a worker imports for the non-normal PCA study, so it stays clear of pandas.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -55,14 +56,20 @@ def examine(shared: tuple[list[Universe], int], draws: Draws) -> dict[str, Float
     return _residuals(universe.centred, draws.members, np.random.default_rng(draws.residual_seed))
 
 
+def _each_basket(centred: Floats, members: Integers) -> Iterator[Floats]:
+    """Its members' returns, always in the same array, which stays in the processor's cache."""
+    rows = np.empty((members.shape[1], centred.shape[1]), centred.dtype)
+    # The default mode would copy through a second array.
+    return (centred.take(basket, axis=0, out=rows, mode="clip") for basket in members)
+
+
 def _grams(centred: Floats, members: Integers) -> Floats:
     count, size = members.shape
     # Baskets share one product where the universe is small enough for that to be less work.
     if len(centred) ** 2 < count * size**2 / 2:
         return (centred @ centred.T)[members[:, :, None], members[:, None, :]]
     grams = np.empty((count, size, size), centred.dtype)
-    for gram, basket in zip(grams, members, strict=True):
-        rows = centred[basket]
+    for gram, rows in zip(grams, _each_basket(centred, members), strict=True):
         np.matmul(rows, rows.T, out=gram)
     return grams
 
@@ -73,8 +80,8 @@ def _components(universe: Universe, members: Integers, count: int) -> dict[str, 
     grams = _grams(centred, members)
     values, vectors = leading_spectra(grams, count)
     shares = values / np.einsum("bii->b", grams, dtype=float)[:, None]
-    pairs = zip(vectors.astype(centred.dtype), members, strict=True)
-    first = np.array([vector @ centred[basket] for vector, basket in pairs], float).T
+    pairs = zip(vectors.astype(centred.dtype), _each_basket(centred, members), strict=True)
+    first = np.array([vector @ rows for vector, rows in pairs], float).T
     known = ~np.isnan(universe.index)
     with_index = standardise(universe.index[known]) @ standardise(first[known]) / known.sum()
     first *= np.where(with_index < 0, -1, 1)

@@ -17,6 +17,8 @@ _EXTRA_STEPS = (30, 54)
 # It cannot show one that was skipped: ten times looser, one basket in 5,000 missed its last.
 _VALUE_TOLERANCE = 1e-4
 _VECTOR_TOLERANCE = 1e-6
+# LAPACK is the faster for fewer than this.
+_FEWEST_IN_STACK = 4
 
 
 def leading_spectra(matrices: Floats, count: int) -> tuple[Floats, Floats]:
@@ -25,7 +27,7 @@ def leading_spectra(matrices: Floats, count: int) -> tuple[Floats, Floats]:
     values, vectors = np.empty((n_matrices, count)), np.empty((n_matrices, size))
     left = np.arange(n_matrices)
     for steps in (count + extra for extra in _EXTRA_STEPS):
-        if len(left) and steps < size:
+        if len(left) >= _FEWEST_IN_STACK and steps < size:
             # What an unsound basis gives is thrown away.
             with np.errstate(all="ignore"):
                 values[left], vectors[left], converged = _by_lanczos(matrices, count, steps)
