@@ -89,9 +89,9 @@ def risk(
         shown["Stress tests"] = pd.Series(losses).rename_axis("test").to_frame("loss")
     record = None
     if backtest is not None:
-        # A saved model is tested as it was fitted.
+        # A saved model is tested as it was fitted, but for the rotation, which risk ignores.
         options = model.fit_options() | fitting.options()
-        options.update(kind=model.settings.kind, keep=model.settings.keep)
+        options.update(method="pca", kind=model.settings.kind, keep=model.settings.keep)
         with progress_bar("Testing past forecasts") as progress:
             record = backtest_risk(
                 model.returns,
