@@ -4,6 +4,7 @@ import io
 import re
 import warnings
 import zipfile
+from threading import Lock
 
 from python_calamine import CalamineError, CalamineWorkbook
 
@@ -12,13 +13,16 @@ from tailfactors.data.reading.grids import Grid, grid_of_columns, label, quoted
 from tailfactors.data.reading.limits import require_shape, require_within
 from tailfactors.errors import DataError
 
+# Warning filters belong to the whole process, and a folder's files are read on several threads.
+_one_at_a_time = Lock()
+
 
 def workbook_grids(file: File) -> list[Grid]:
     try:
         if file.content.startswith(b"PK"):
             _check_workbook(file)
         # Its notice about merged cells concerns an option that older versions lack.
-        with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+        with _one_at_a_time, warnings.catch_warnings(action="ignore", category=DeprecationWarning):
             book = CalamineWorkbook.from_filelike(io.BytesIO(file.content))
             sheets = {
                 name: book.get_sheet_by_name(name).to_python(skip_empty_area=False)
