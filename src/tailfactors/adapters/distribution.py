@@ -73,9 +73,7 @@ def _factor_model(model: FactorModel, means: Floats, residual: Floats) -> Skfoli
     the assets that are left out, so that a weight of zero attributes nothing to them.
     """
     shocks = model.dynamics.shocks
-    loadings = shocks.loadings @ shocks.to_principal.T
-    principal_root = shocks.factor_root * model.dynamics.volatilities[: model.n_factors]
-    root = principal_root @ np.linalg.inv(shocks.to_principal)
+    loadings, root = model.dynamics.own_factors()
     factor_returns = model.factor_returns.to_numpy()
     # By asset, as the returns are laid out.
     explained = (loadings @ (factor_returns - shocks.factor_means).T).T

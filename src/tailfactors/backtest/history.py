@@ -15,7 +15,7 @@ from tailfactors.errors import DataError, OptionError, counted, notify, require_
 from tailfactors.factors.kinds import simple_returns
 from tailfactors.factors.settings import Cells, kept_cells
 from tailfactors.factors.universe import stopped_trading
-from tailfactors.factors.usable import describe_set_aside, unkept_suspects
+from tailfactors.factors.usable import SCREEN_CONTEXT, describe_set_aside, unkept_suspects
 from tailfactors.stats.arrays import Floats
 
 # A number of periods, or a calendar length such as "3Y", "6M" or "2W".
@@ -69,7 +69,7 @@ class History:
 
     def earned_by(self, first: int, stop: int) -> Floats:
         """The same for the rows from `first` to `stop`, as far as was known at `stop`."""
-        context = min(first, 60)
+        context = min(first, SCREEN_CONTEXT)
         return self._screened(slice(first - context, stop))[0][context:]
 
     def _screened(self, rows: slice) -> tuple[Floats, list[tuple[int, int]]]:

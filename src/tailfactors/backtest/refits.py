@@ -63,9 +63,8 @@ class Refits:
         begun: deque[tuple[pd.DataFrame, list[_Finish]]] = deque()
         for number, window in enumerate(windows, 1):
             past, chains = self._history.past(*window), self._chains.values()
-            begun.append(
-                (past, [each.begin(past, self.screening(past), threads) for each in chains])
-            )
+            screening = self.screening(past)
+            begun.append((past, [each.begin(past, screening, threads) for each in chains]))
             while len(begun) > (ahead if number < len(windows) else 0):
                 past, finishes = begun.popleft()
                 for chain, finish in zip(chains, finishes, strict=True):

@@ -139,6 +139,14 @@ class Dynamics:
         np.multiply(own.root, residual, out=root[shocks.n_factors :])
         return LowRankCovariance(own.diagonal * residual**2, root)
 
+    def own_factors(self) -> tuple[Floats, Floats]:
+        """The loadings on the model's own factors, and a root of their next period's covariance."""
+        shocks = self.shocks
+        principal = shocks.factor_root * self.volatilities[: shocks.n_factors]
+        return shocks.loadings @ shocks.to_principal.T, principal @ np.linalg.inv(
+            shocks.to_principal
+        )
+
     def scenarios(self) -> Floats:
         """Periods × assets: each period of history as it would be at next period's volatility."""
         factors, residuals = np.split(self.shocks.history, [self.shocks.n_factors], axis=1)

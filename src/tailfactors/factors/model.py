@@ -20,15 +20,13 @@ from tailfactors.factors.settings import Cells, Settings, kept_cells
 from tailfactors.factors.tracking import Tracking
 from tailfactors.factors.universe import NOT_TRADING, describe_left_out, stopped_trading
 from tailfactors.factors.updating import Stretch, later_rows
-from tailfactors.factors.usable import ignored_cells
+from tailfactors.factors.usable import SCREEN_CONTEXT, ignored_cells
 from tailfactors.stats import moments
 from tailfactors.stats.arrays import Floats, Mask
 from tailfactors.stats.eigen import covariance, symmetric_power
 from tailfactors.stats.gaps import Gappy
 
 MOST_IN_MATRIX = 25_000
-# Periods of history that the screen sees around the new ones.
-_CONTEXT = 60
 # Periods in which an asset's earlier holidays are looked for.
 _HOLIDAY_RECORD = 250
 
@@ -247,8 +245,8 @@ class FactorModel(Displayed):
 
     def take_in(self, returns: pd.DataFrame, span: slice, settings: Settings) -> Stretch:
         """Clean some rows of returns on the model's assets, and find what its factors earned."""
-        first = min(span.start, _CONTEXT)
-        around = returns.iloc[span.start - first : span.stop + _CONTEXT]
+        first = min(span.start, SCREEN_CONTEXT)
+        around = returns.iloc[span.start - first : span.stop + SCREEN_CONTEXT]
         flagged, notices = ignored_cells(around, settings, first)
         rows = slice(first, first + span.stop - span.start)
         values = around.to_numpy()[rows]

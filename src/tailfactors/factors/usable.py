@@ -12,6 +12,8 @@ from tailfactors.stats.arrays import Floats, Mask
 
 # A return after a longer gap than this is many periods' move, and would pass for a fat tail.
 LONGEST_HOLIDAY = 5
+# Periods of history that the screen is shown around the ones that it judges.
+SCREEN_CONTEXT = 60
 
 
 def ignored_cells(

@@ -65,10 +65,8 @@ def stress(
 
 def factor_moves(model: FactorModel) -> Floats:
     """Assets × factors: the return when one factor rises by its forecast standard deviation."""
-    shocks = model.dynamics.shocks
-    principal = shocks.factor_root * model.dynamics.volatilities[: shocks.n_factors]
-    deviations = np.linalg.norm(principal @ np.linalg.inv(shocks.to_principal), axis=0)
-    return shocks.loadings @ shocks.to_principal.T * deviations
+    loadings, root = model.dynamics.own_factors()
+    return loadings * np.linalg.norm(root, axis=0)
 
 
 def factor_stresses(model: FactorModel, weights: ByAsset, deviations: float = 4) -> pd.DataFrame:
