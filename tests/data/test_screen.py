@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -59,7 +60,7 @@ def unadjusted(n_splits=3):
 
 
 @pytest.mark.parametrize("n_assets", [1, 2, 200])
-@pytest.mark.parametrize("row", [0, 150, 296])
+@pytest.mark.parametrize("row", [0, 150, 294])
 @pytest.mark.parametrize(
     ("factor", "name"), [(1 / 5, "5-for-1"), (1 / 20, "20-for-1"), (4, "1-for-4"), (10, "1-for-10")]
 )
@@ -104,6 +105,20 @@ def test_a_small_or_fresh_split_is_in_doubt_with_the_return_were_it_one(row, fac
 )
 def test_a_huge_move_that_may_be_real_is_only_in_doubt(path, volatility):
     assert verdicts(with_path(path, values=steady(volatility=volatility))) == ([], [(100, 0)])
+
+
+@pytest.mark.parametrize("day", range(1, 6))
+def test_one_aftershock_keeps_a_fall_of_four_fifths_real_in_every_window(day):
+    values = spoilt((100, 1 / 5), (100 + day, 1.08))
+    for end in range(101, 110):
+        assert verdicts(values[:end]) == ([], [(100, 0)])
+
+
+@pytest.mark.parametrize(("factor", "market"), [(1 / 5, 0.07), (1 / 10, 0), (5, 0)])
+def test_an_aftershock_excuses_no_split_if_the_market_made_it_or_no_crash_fits(factor, market):
+    values = spoilt((100, factor), (103, 1.08))
+    values[103, 1:] = market
+    assert verdicts(values) == ([(100, 0)], [])
 
 
 def test_the_second_day_of_a_collapse_is_no_split():
@@ -403,6 +418,19 @@ def test_no_fall_since_2013_is_erased_whatever_its_companions_or_window(market_d
             chosen = np.union1d(rng.permutation(501)[: n_assets - 1], column)
             for later in (0, 1, 3, 5, 60):
                 assert not len(screen(values[row - 756 : row + later + 1, chosen])[0])
+
+
+def test_failed_drug_trials_stay(market_data):
+    crashes = {"ACHV": "2007-09-24", "EIGR": "2015-04-27", "OPHT": "2016-12-12"}
+    crashes["OTIC"] = "2017-08-30"
+    file = market_data / "us_broad_1998_2017.parquet"
+    prices = pd.read_parquet(file, columns=[*crashes, "AAPL", "KO", "XOM", "JNJ", "PG", "WMT"])
+    values = prices.astype(float).pct_change(fill_method=None).to_numpy()
+    for column, day in enumerate(crashes.values()):
+        row = prices.index.get_loc(day)
+        assert values[row, column] < -0.8
+        for later in (0, 3, 4, 5, 40):
+            assert (250, column) not in verdicts(values[row - 250 : row + later + 1])[0]
 
 
 def test_a_scrambled_stretch_does_not_end_in_an_impossible_gain():

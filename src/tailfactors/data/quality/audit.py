@@ -42,11 +42,20 @@ class _Finding(NamedTuple):
 
 
 def audit(data: Any) -> pd.DataFrame:
-    """One row for each finding: asset, date, kind, detail and set_aside.
+    """List what looks wrong in a table of returns: bad prices, splits, stale runs and twins.
 
-    `data` is a table of returns, or a `Panel` from `read_panel`, which adds its bad prices.
-    `set_aside` says whether a fit does without the value in the file. A finding about a whole day
-    has an empty asset.
+    Args:
+        data: a table of returns, or a `Panel` from `read_panel`, which adds its bad prices.
+
+    Returns:
+        One row for each finding: asset, date, kind, detail and set_aside, which says whether a fit
+        does without the value in the file. A finding about a whole day has an empty asset.
+
+    Examples:
+        >>> spoilt = returns.copy()
+        >>> spoilt.loc["2016-03-01", "S007"] = -0.9
+        >>> tail.audit(spoilt).query("set_aside")[["asset", "kind"]].to_dict("records")
+        [{'asset': 'S007', 'kind': 'split'}]
     """
     panel = with_returns(as_panel(data))
     returns, values = panel.returns, panel.simple(np.asfortranarray(panel.stated))

@@ -93,6 +93,14 @@ class Moves:
             market[batch] = row_medians(others, 1, 1.0)
         return np.log(market)
 
+    def aftershock(self, at: Positions, count: int) -> Floats:
+        """The largest of the next `count` moves that is twice the market's; ∞ until all are in."""
+        offsets = np.arange(1, count + 1)
+        later = np.minimum(at[:, None] + offsets, self._history(at)[1][:, None] - 1)
+        market = np.abs(self.market(later.ravel())).reshape(later.shape)
+        sizes = np.nan_to_num(self.around(at, offsets), nan=np.inf)
+        return np.where(sizes >= 2 * market, sizes, 0).max(axis=1)
+
     def _history(self, at: Positions) -> tuple[Positions, Positions]:
         asset = self._cells[at] // len(self._values)
         return self._edges[asset], self._edges[asset + 1]

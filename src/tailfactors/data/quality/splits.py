@@ -32,6 +32,8 @@ _NOTABLE, _SURE = 6, 20
 # Small drug firms lose 80% on a failed trial, with mild aftershocks. Set on those of 2008-2017,
 # at the most that leaves 99% of 5-for-1 splits in the S&P 500 of 2010-2018 proven.
 _SURE_FALL = 35
+# Nearly all of them move 5% on their own within days. Hardly any loses 90%.
+_AFTERSHOCK, _BEYOND_CRASHES = 0.05, 10
 ABSURD_RISE = np.log(50)
 
 
@@ -68,7 +70,11 @@ def judge_jumps(moves: Moves, at: Positions, adjusted: Mask, n_cells: int) -> Ve
     is_absurd = (score >= _SURE) & (np.isin(fold, _UNITS) | (sizes >= ABSURD_RISE))
     # Firms do lose three quarters of their value overnight, but hardly ever gain as much.
     is_split = is_textbook & is_rise & (fold >= 4)
-    is_split |= is_clean & is_near & (fold >= 5) & (is_rise | (size >= _SURE_FALL * beside))
+    is_large = is_clean & is_near & (fold >= 5)
+    may_be_crash = ~is_rise & (size < _SURE_FALL * beside)
+    falls = np.flatnonzero(is_large & ~is_rise & (fold < _BEYOND_CRASHES))
+    may_be_crash[falls] |= moves.aftershock(at[falls], _AFTER) >= _AFTERSHOCK
+    is_split |= is_large & ~may_be_crash
 
     stands_out = (score >= _NOTABLE) & ~adjusted
     is_unadjusted = _is_unadjusted(moves.columns(at[is_textbook]), int(stands_out.sum()))
