@@ -42,7 +42,7 @@ class BookKeywords(WeightKeywords, total=False):
 class Book:
     """What is held, valued in one currency. `read_book` and the `from_` methods make one.
 
-    >>> book = Book.from_values({"AAA": 600.0, "BBB": -100.0}, cash=500.0)
+    >>> book = tail.Book.from_values({"AAA": 600.0, "BBB": -100.0}, cash=500.0)
     >>> book.capital, book.weights.to_dict()
     (1000.0, {'AAA': 0.6, 'BBB': -0.1})
     """

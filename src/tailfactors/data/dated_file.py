@@ -41,14 +41,16 @@ def read_dated(
     Args:
         path: a file with a column for each asset, or with rows of date, ticker and value.
         column: the values to read, where such rows have several.
-        options: `table`, `asset_column`, `date_order`, `decimal` and `encoding`, as in
+        **options: `table`, `asset_column`, `date_order`, `decimal` and `encoding`, as in
             `read_returns`.
 
     Returns:
         Dates × assets, oldest first, with NaN for a blank.
 
-    Example:
-        tail.walk_forward(returns, mandate, expected_returns=tail.read_dated("signal.csv"))
+    Examples:
+        >>> returns.rolling(252).sum().dropna().to_csv("momentum.csv")
+        >>> tail.read_dated("momentum.csv").shape
+        (849, 40)
     """
     chosen = read_options(options, _Keywords)
     if (table := _open(path, chosen)) is None:

@@ -35,7 +35,18 @@ def read_series(
 ) -> pd.Series:
     """One number for each ticker. Percents, marked in the cells or the header, become fractions.
 
-    `options` are `table`, `asset_column`, `decimal` and `encoding`, as in `read_returns`.
+    Args:
+        path: a file with a row for each ticker.
+        column: the column of numbers, where there are several.
+        **options: `table`, `asset_column`, `decimal` and `encoding`, as in `read_returns`.
+
+    Returns:
+        The number by asset.
+
+    Examples:
+        >>> pd.DataFrame({"Ticker": ["S000"], "Expected": ["5%"]}).to_csv("alpha.csv", index=False)
+        >>> tail.read_series("alpha.csv").to_dict()
+        {'S000': 0.05}
     """
     chosen = read_options(options, NumberKeywords)
     listed = open_by_ticker(path, chosen)
@@ -65,7 +76,22 @@ def _may_hide_percents(table: FileTable, numbers: pd.Series) -> bool:
 def read_groups(
     path: FilePath, column: str | None = None, **options: Unpack[TableKeywords]
 ) -> pd.Series:
-    """The name of each ticker's group, such as its sector."""
+    """The name of each ticker's group, such as its sector.
+
+    Args:
+        path: a file with a row for each ticker.
+        column: the column of groups, where there are several.
+        **options: `table`, `asset_column` and `encoding`, as in `read_returns`.
+
+    Returns:
+        The group by asset.
+
+    Examples:
+        >>> lines = {"Ticker": ["S000", "S001"], "Sector": ["Energy", "Banks"]}
+        >>> pd.DataFrame(lines).to_csv("sectors.csv", index=False)
+        >>> tail.read_groups("sectors.csv").to_dict()
+        {'S000': 'Energy', 'S001': 'Banks'}
+    """
     table, assets, others = open_by_ticker(path, read_options(options, TableKeywords))
     position = chosen_column(table, column, others, vocabulary.GROUP)
     groups = pd.Series(table.text(position), assets, name=table.names[position])
@@ -75,7 +101,21 @@ def read_groups(
 
 
 def read_membership(path: FilePath, **options: Unpack[DateKeywords]) -> pd.DataFrame:
-    """Spells in an index: columns asset, start and end, which is NaT while a spell is open."""
+    """When each ticker was in an index.
+
+    Args:
+        path: a file with a row for each spell: a ticker, a start and perhaps an end.
+        **options: `table`, `asset_column`, `date_order` and `encoding`, as in `read_returns`.
+
+    Returns:
+        Columns asset, start and end, which is NaT while a spell is open.
+
+    Examples:
+        >>> spells = {"ticker": ["S000", "S001"], "start": "2015-01-02", "end": ["2017-06-30", ""]}
+        >>> pd.DataFrame(spells).to_csv("members.csv", index=False)
+        >>> tail.read_membership("members.csv")["end"].isna().tolist()
+        [False, True]
+    """
     chosen = read_options(options, DateKeywords)
     table, assets, others = open_by_ticker(path, chosen)
     start, end = (

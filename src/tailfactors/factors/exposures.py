@@ -28,11 +28,24 @@ def fit_exposures(
     residual_covariance: Table | None = None,
     **data_options: Any,
 ) -> FactorModel:
-    """Identify each period's factor returns by regression on `exposures` (assets × factors).
+    """Identify each period's factor returns by regression on known exposures.
 
-    Generalised least squares weighs each asset by its residual variance from an ordinary first
-    pass, or uses `residual_covariance` if that is given. `data_options` are `fit`'s:
-    min_history, screen, keep, kind and periods_per_year.
+    Args:
+        returns: a Panel, or a table of returns.
+        exposures: assets × factors.
+        method: "ols", or "gls", which weighs each asset by its residual variance from an ordinary
+            first pass.
+        residual_covariance: assets × assets, for "gls" to use in place of those variances.
+        **data_options: `min_history`, `screen`, `keep`, `kind` and `periods_per_year`, as in `fit`.
+
+    Returns:
+        A model whose factors are the columns of `exposures`.
+
+    Examples:
+        >>> market = pd.DataFrame({"market": 1.0}, returns.columns)
+        >>> fitted = tail.fit_exposures(returns, market, method="ols")
+        >>> round(float(fitted.factor_returns["market"].corr(returns.mean(axis=1))), 3)
+        1.0
     """
     require_choice("method", method, ("ols", "gls"))
     if residual_covariance is not None and method == "ols":
@@ -122,7 +135,19 @@ def _less(panel: MaskedPanel, implied: Floats) -> MaskedPanel:
 
 
 def predict_returns(model: FactorModel, factor_returns: Table) -> pd.DataFrame:
-    """The returns that the factor returns (periods × factors) imply, with residuals at zero."""
+    """The assets' returns that given factor returns imply, with residuals at zero.
+
+    Args:
+        model: a fitted model.
+        factor_returns: periods × the model's factors.
+
+    Returns:
+        Periods × assets.
+
+    Examples:
+        >>> tail.predict_returns(model, model.factor_returns.tail(5)).shape
+        (5, 40)
+    """
     require_model(model)
     given = as_frame(factor_returns, "factor_returns")
     if set(given.columns) != set(model.factors):
@@ -140,6 +165,17 @@ def split_covariance(model: FactorModel) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The long-run covariance as signal, from the factors, and noise, which is not diagonal.
 
     For a complete panel the two add up to the sample covariance.
+
+    Args:
+        model: a fitted model.
+
+    Returns:
+        The signal and the noise, each assets × assets, for one period.
+
+    Examples:
+        >>> signal, noise = tail.split_covariance(model)
+        >>> bool(np.allclose(signal + noise, returns.cov()))
+        True
     """
     require_model(model)
     model.require_small_matrix()

@@ -31,7 +31,7 @@ _MOST_LEVERAGE = 50.0
 class RiskLimit:
     """A bound on one measure, for the whole book or for the lines that `where` and `each` choose.
 
-    >>> RiskLimit("var", max_share=0.02, each="desk").title
+    >>> tail.RiskLimit("var", max_share=0.02, each="desk").title
     'VaR by desk'
     """
 

@@ -45,9 +45,22 @@ def replay(
 ) -> Stress:
     """Buy the book at the last prices before `start` and hold it through `end`, both included.
 
-    The dates are looked up in the model's history, or in `returns` if that is given. An asset that
-    did not exist earns what the others imply, and `by_asset["imputed"]` counts those periods.
-    A Book's currencies move as its rates did.
+    An asset that did not exist earns what the others imply. A Book's currencies move as its rates
+    did.
+
+    Args:
+        model: a fitted model, in whose history the dates are looked up.
+        weights: a Book, or amounts by asset.
+        start, end: the first and last dates held.
+        returns: another history to look them up in.
+
+    Returns:
+        The `loss`, and its parts `by_asset`, whose column "imputed" counts the implied returns.
+
+    Examples:
+        >>> loss = tail.replay(model, {"S000": 1.0}, "2016-01-01", "2016-12-31").loss
+        >>> bool(np.isclose(1 - loss, (1 + returns.loc["2016", "S000"]).prod()))
+        True
     """
     require_model(model)
     if mapped := as_exposures(model, weights):

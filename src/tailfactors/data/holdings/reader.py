@@ -45,29 +45,27 @@ def read_book(
 ) -> Book:
     """Read a file of weights, market values or quantities, as a broker or a fund exports it.
 
-    Parameters
-    ----------
-    path
-        CSV or its kin, a workbook or Parquet.
-    prices
-        A Panel, such as a model's `history`, or a price for each asset. It values the quantities
-        where the file has no prices or older ones, and gives the tickers its own spelling.
-    fx, base_currency
-        A file of exchange rates, or `read_rates` of one; and the currency to count in.
-    capital
-        By default the values and the cash, or 1 for a file of weights.
-    column, options
-        The column of sizes; `sizes`, `value_currency`, `as_of`, `asset_column`, `names`, `where`,
-        `table`, `date_order`, `decimal` and `encoding`. Each is inferred where it is clear.
+    Args:
+        path: CSV or its kin, a workbook or Parquet.
+        prices: a Panel, such as a model's `history`, or a price for each asset. It values the
+            quantities where the file has no prices or older ones, and gives the tickers its own
+            spelling.
+        fx: a file of exchange rates, or `read_rates` of one.
+        base_currency: the currency to count in.
+        capital: by default the values and the cash, or 1 for a file of weights.
+        column: the column of sizes.
+        **options: `sizes`, `value_currency`, `as_of`, `asset_column`, `names`, `where`, `table`,
+            `date_order`, `decimal` and `encoding`. Each is inferred where it is clear.
 
-    Returns
-    -------
-    Book
-        All that was inferred or left out is warned of, and kept in its `notices`.
+    Returns:
+        The Book. All that was inferred or left out is warned of, and kept in its `notices`.
 
-    Examples
-    --------
-    >>> book = read_book("positions.csv", panel, fx="ecb.csv")  # doctest: +SKIP
+    Examples:
+        >>> lines = {"Symbol": ["S000", "S001"], "Quantity": [100, -20]}
+        >>> pd.DataFrame(lines).to_csv("positions.csv", index=False)
+        >>> book = tail.read_book("positions.csv", prices={"S000": 50.0, "S001": 25.0})
+        >>> book.values.to_dict()
+        {'S000': 5000.0, 'S001': -500.0}
     """
     chosen = holdings_options(column, options)
     with copied_notices() as notices, within_memory(path), with_own_flags():
@@ -87,7 +85,20 @@ def read_holdings(
 ) -> pd.Series:
     """The weights of `read_book`, as fractions of capital by asset. Cash is what they leave.
 
-    A `capital` divides amounts of money, and is refused for a file of weights.
+    Args:
+        path: a file of weights, market values or quantities.
+        column: the column of sizes.
+        capital: what divides amounts of money. It is refused for a file of weights.
+        prices, fx, base_currency, **options: as in `read_book`.
+
+    Returns:
+        Each asset's weight.
+
+    Examples:
+        >>> lines = {"Symbol": ["S000", "S001"], "Market Value": [6000, 2000]}
+        >>> pd.DataFrame(lines).to_csv("values.csv", index=False)
+        >>> tail.read_holdings("values.csv", capital=10_000).to_dict()
+        {'S000': 0.6, 'S001': 0.2}
     """
     chosen = holdings_options(column, options)
     with within_memory(path), with_own_flags():

@@ -16,11 +16,16 @@ def join(first: Table, other: Table) -> Panel:
     """One panel with the assets of both, on the calendar of the first.
 
     Args:
-        first, other: Panels, or tables of returns. The other's returns are compounded into the
-            first's periods, and those outside its dates are not used.
+        first: a Panel, or a table of returns.
+        other: another. Its returns are compounded into the first's periods, and those outside the
+            first's dates are not used.
 
-    Example:
-        >>> panel = join(read_panel("stocks.csv"), read_yields("yields.csv"))  # doctest: +SKIP
+    Returns:
+        The Panel of both.
+
+    Examples:
+        >>> tail.join(returns[["S000", "S001"]], returns[["S002"]]).assets.tolist()
+        ['S000', 'S001', 'S002']
     """
     panel = as_panel(first)
     added = as_panel(other, presumed=panel.kind)

@@ -35,13 +35,16 @@ def read_yields(
         source: a file, or a table of dates × yields. Each column's name gives its tenor, as DGS10,
             "10 Yr" or "3M" do. One row is enough to update a model.
         kind: "simple" or "log" returns.
-        options: as in `read_returns`.
+        **options: as in `read_returns`.
 
     Returns:
         A Panel with the file's names, to `fit` as it is or to `join` to one of stocks.
 
-    Example:
-        >>> fit(join(stocks, read_yields("yields.csv")))  # doctest: +SKIP
+    Examples:
+        >>> days = pd.bdate_range("2024-06-25", periods=3)
+        >>> bonds = tail.read_yields(pd.DataFrame({"DGS10": [4.0, 4.25, 4.0]}, days))
+        >>> bonds.returns["DGS10"].round(2).tolist()
+        [-0.02, 0.02]
     """
     require_choice("kind", kind, ("simple", "log"))
     chosen = read_options(options, ReadKeywords)

@@ -30,13 +30,17 @@ def in_currency(prices: Table, currencies: Currencies, fx: Rates, base_currency:
         prices: a Panel, or dated returns, each in its own currency.
         currencies: every asset's currency, by asset; or one for them all. Pence are "GBp".
         fx: a file of rates, or `read_rates` of one. A price takes the last rate by its date.
+        base_currency: the code of the currency to count in.
 
     Returns:
         A Panel for `fit`, `optimize` or `walk_forward`. A model remembers the conversion, adds no
         currency risk to these assets again, and takes updates only if they are converted too.
 
-    Example:
-        >>> in_currency(panel, {"SAP": "EUR", "IBM": "USD"}, "rates.csv", "USD")  # doctest: +SKIP
+    Examples:
+        >>> days = pd.bdate_range("2014-12-01", "2019-12-31")
+        >>> fx = tail.read_rates(pd.DataFrame({"EURUSD": np.linspace(1.2, 1.1, len(days))}, days))
+        >>> tail.in_currency(tail.read_panel("prices.csv"), "EUR", fx, "USD").base_currency
+        'USD'
     """
     panel, rates, (base, unit) = as_panel(prices), read_rates(fx), major_unit(base_currency)
     if unit != 1:

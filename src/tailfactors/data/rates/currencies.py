@@ -134,20 +134,17 @@ Rates: TypeAlias = ExchangeRates | pd.DataFrame | str | Path
 def read_rates(source: Rates) -> ExchangeRates:
     """Read exchange rates from a file or a folder, or from a table of dates × rates.
 
-    Parameters
-    ----------
-    source
-        The European Central Bank's history as it comes, whose columns are units for one euro; or
-        columns named as pairs, where EURUSD, EUR/USD and EURUSD=X are dollars for one euro.
+    Args:
+        source: the European Central Bank's history as it comes, whose columns are units for one
+            euro; or columns named as pairs: EURUSD, EUR/USD and EURUSD=X are dollars for one euro.
 
-    Returns
-    -------
-    ExchangeRates
-        Its `rate(currency, base, on)` is the units of `base` for one of `currency`.
+    Returns:
+        The rates. Their `rate(currency, base, on)` is the units of `base` for one of `currency`.
 
-    Examples
-    --------
-    >>> read_rates("eurofxref-hist.csv").rate("GBp", "USD", on="2024-06-28")  # doctest: +SKIP
+    Examples:
+        >>> quotes = pd.DataFrame({"EURUSD": 1.25}, pd.bdate_range("2024-06-24", "2024-06-28"))
+        >>> tail.read_rates(quotes).rate("USD", "EUR", on="2024-06-28")
+        0.8
     """
     if isinstance(source, ExchangeRates):
         return source

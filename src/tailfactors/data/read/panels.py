@@ -44,26 +44,30 @@ def read_returns(
 ) -> pd.DataFrame:
     """Read a file, a folder or a list of them as returns by date and asset.
 
-    An asset's return is NaN where it is not trading, and the next one spans the gap. Whatever is
-    dropped or assumed is reported as a `TailFactorsWarning`.
+    Whatever is dropped or assumed is reported as a `TailFactorsWarning`.
 
-    Parameters
-    ----------
-    kind
-        The returns wanted: "simple", "log" or "difference" (of prices or yields).
-    values
-        What the file holds: "prices", "yields", "returns", "percent" or "log". Inferred when it
-        is clear.
-    start, end
-        The first and last dates of returns, both included.
-    column, asset_column, date_column
-        The columns of values, of tickers and of dates. The last two may be several: "Year,Month".
-    names
-        The columns' names, for a file with no header.
-    where
-        The rows to read, as {"Series": "EQ"}.
-    date_format, date_order, decimal, encoding, table
-        How the file is written, and which of its tables to read, where that is in doubt.
+    Args:
+        source: the path of a file or a folder, or a list of them.
+        kind: the returns wanted: "simple", "log" or "difference" (of prices or yields).
+        splits: the new shares for each old one, by (asset, date), where the prices are not
+            adjusted for them.
+        **options: each is inferred where it is clear.
+
+            - `values`: what the file holds: "prices", "yields", "returns", "percent" or "log".
+            - `start`, `end`: the first and last dates of returns, both included.
+            - `column`, `asset_column`, `date_column`: the columns of values, of tickers and of
+              dates. The last two may be several: "Year,Month".
+            - `names`: the columns' names, for a file with no header.
+            - `where`: the rows to read, as {"Series": "EQ"}.
+            - `date_format`, `date_order`, `decimal`, `encoding`, `table`: how the file is written,
+              and which of its tables to read.
+
+    Returns:
+        Dates × assets. A return is NaN where the asset is not trading, and the next spans the gap.
+
+    Examples:
+        >>> tail.read_returns("prices.csv").shape
+        (1100, 40)
     """
     panel = read_panel(source, kind=kind, splits=splits, **options)
     notify(*panel.notices)
@@ -84,8 +88,16 @@ def read_panel(
 ) -> Panel:
     """As `read_returns`, with all that the file says, and the notices returned and not warned.
 
-    One row of prices is enough to update a model. `splits` gives the new shares for each old one,
-    by (asset, date), where the prices are not adjusted for them.
+    Args:
+        source, kind, splits, **options: as in `read_returns`.
+
+    Returns:
+        The Panel, which every function takes in place of returns. One row of prices is enough to
+        update a model.
+
+    Examples:
+        >>> tail.read_panel("prices.csv", start="2018-01-01", end="2018-12-31")
+        Panel: 40 assets over 261 periods from 2018-01-01 to 2018-12-31, at 252 a year
     """
     require_choice("kind", kind, get_args(Kind))
     with collected_notices() as notices:

@@ -74,8 +74,8 @@ def orders(
         `weight` reached against the `target`. `attrs` has the "cash" left, and the "costs".
 
     Example:
-        >>> book = Book.from_quantities({"A": 10}, {"A": 50.0, "B": 30.0}, cash=500.0)
-        >>> orders({"A": 0.2, "B": 0.8}, book)["order"].to_dict()
+        >>> book = tail.Book.from_quantities({"A": 10}, {"A": 50.0, "B": 30.0}, cash=500.0)
+        >>> tail.orders({"A": 0.2, "B": 0.8}, book)["order"].to_dict()
         {'A': -6.0, 'B': 26.0}
     """
     if not isinstance(book, Book):

@@ -77,8 +77,14 @@ def read_scenarios(source: str | Path | Mapping[str, Any]) -> list[Scenario]:
     `currencies`, `yields_bp`), an `episode` or a `start` and an `end`, a `stressed_es`, or a
     `reverse_loss` or `reverse_share`. An unknown key is refused.
 
-    Example:
-        >>> read_scenarios({"scenario": [{"episode": "covid-2020"}]})[0].start
+    Args:
+        source: the file's path, or the dict.
+
+    Returns:
+        The scenarios, in their order.
+
+    Examples:
+        >>> tail.read_scenarios({"scenario": [{"episode": "covid-2020"}]})[0].start
         '2020-02-20'
     """
     if not isinstance(source, str | Path | Mapping):

@@ -40,10 +40,22 @@ def stress(
     assets: ByAsset | None = None,
     spread: bool = True,
 ) -> Stress:
-    """Shock factors, in standard deviations of the next period, or assets, in returns.
+    """What a book loses in one shock, to factors or to assets.
 
-    Other factors stay still. Other assets move with the shocked ones as the long-run covariance
-    expects, unless `spread` is off. A Book's currencies are assets too, named as "EUR/USD".
+    Args:
+        model: a fitted model.
+        weights: a Book, or amounts by asset.
+        factors: shocks by factor, in standard deviations of the next period. The rest stay still.
+        assets: shocks by asset, as returns. A Book's currencies are assets, named as "EUR/USD".
+        spread: whether other assets move with the shocked ones, as the long-run covariance expects.
+
+    Returns:
+        The `loss`, and its parts `by_asset`.
+
+    Examples:
+        >>> book = {"S000": 0.5, "S001": 0.5}
+        >>> round(tail.stress(model, book, assets={"S000": -0.2}, spread=False).loss, 3)
+        0.1
     """
     require_risk_model(model)
     if factors is None and assets is None:

@@ -95,6 +95,7 @@ def stress_tests(
     """What a book loses in each scenario, and which of its lines lose it.
 
     Args:
+        model: a fitted model.
         book: a Book, its `exposures`, or amounts by asset.
         scenarios: from `read_scenarios`, or what that reads.
         history: a longer Panel, in local prices, for episodes and for the worst year. Its dates
@@ -103,8 +104,10 @@ def stress_tests(
     Returns:
         `losses` by scenario, `by_line` and `by("desk")` for their parts, and `summary()`.
 
-    Example:
-        >>> stress_tests(model, book, "stress.toml").by("desk")  # doctest: +SKIP
+    Examples:
+        >>> scenarios = {"scenario": [{"name": "Halved", "assets": {"S000": -0.5}}]}
+        >>> tail.stress_tests(model, {"S000": 1000.0}, scenarios).losses.round().to_dict()
+        {'Halved': 500.0}
     """
     require_risk_model(model)
     listed = _listed(scenarios)
