@@ -29,9 +29,9 @@ def each_period(model: tail.FactorModel, returns: pd.DataFrame) -> Iterator[tail
     context = min(n_fitted, _SCREEN_CONTEXT)
     panel = tail.Panel(returns.iloc[n_fitted - context :], kind=model.history.kind)
     yield model
-    for row in range(context + 1, len(panel.dates)):
+    for dynamics in model.next_periods(panel, context, range(context + 1, len(panel.dates))):
         moved = copy.copy(model)
-        vars(moved)["dynamics"] = model.next_period_after(panel.part(slice(row)), context)
+        vars(moved)["dynamics"] = dynamics
         yield moved
 
 

@@ -51,6 +51,18 @@ def test_a_forecast_never_sees_its_own_horizon():
     assert before.var.iloc[7, 0] != after.var.iloc[7, 0]
 
 
+@pytest.mark.parametrize("planted", [[0.3, 1 / 1.3 - 1], [4.0], [0.0] * 11])
+def test_a_forecast_does_not_know_that_a_price_will_prove_wrong_or_stale(planted):
+    returns = garch_panel(320, 8)[0] / 2
+    returns.iloc[303 : 303 + len(planted), 0] = planted
+    book = pd.Series(1 / 8, returns.columns)
+    record = tail.backtest_risk(returns, book, window=300, workers=1)
+    model = tail.fit(returns.iloc[:300], method="pca")
+    for row in (303, 304, 305, 308, 316):
+        by_hand = tail.forecast_risk(model.update(returns.iloc[300:row]), book)
+        assert record.var.iloc[row - 300, 0] == pytest.approx(by_hand.var, rel=1e-5)
+
+
 def test_log_returns_are_tested_as_the_profits_that_they_stand_for():
     returns = garch_panel(330, 8)[0]
     book = pd.Series(1 / 8, returns.columns)

@@ -1,5 +1,6 @@
 """From a fitted model's tables to its moving volatility."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -7,6 +8,7 @@ from tailfactors.arrays import Floats
 from tailfactors.data.panel import Panel
 from tailfactors.factors.aligning import as_single_periods
 from tailfactors.factors.estimation.usable import usable_returns
+from tailfactors.factors.revisions import first_revisable_row
 from tailfactors.factors.volatility.dynamics import Dynamics
 from tailfactors.factors.volatility.fitting import FactorTables
 from tailfactors.stats.masked import MaskedPanel
@@ -35,11 +37,20 @@ def dynamics_of(model: "FactorModel") -> Dynamics:
     return model.origin.dynamics.advanced(_as_simple(model, observed.rows(later)), factors[later])
 
 
-def dynamics_after(model: "FactorModel", panel: Panel, first: int) -> Dynamics:
-    observed = usable_returns(panel, model.settings.scaling)[0]
-    factors = model.factors_in(observed)
-    later = as_single_periods(model, panel, observed, factors).rows(slice(first, None))
-    return model.dynamics.advanced(_as_simple(model, later), factors[first:])
+def dynamics_after(
+    model: "FactorModel", panel: Panel, first: int, stops: Sequence[int]
+) -> Iterator[Dynamics]:
+    """Each knows only the rows before its stop. Those that see them alike are filtered together."""
+    settled = first_revisable_row(panel, first)
+    views = [(early, early[-1])] if (early := [stop for stop in stops if stop <= settled]) else []
+    views += [([stop], stop) for stop in stops if stop > settled]
+    for together, last in views:
+        known = panel.part(slice(last))
+        observed = usable_returns(known, model.settings.scaling)[0]
+        factors = model.factors_in(observed)
+        later = as_single_periods(model, known, observed, factors).rows(slice(first, None))
+        counts = [stop - first for stop in together]
+        yield from model.dynamics.after_each(_as_simple(model, later), factors[first:], counts)
 
 
 def residual_returns(model: "FactorModel") -> Floats:

@@ -1,6 +1,6 @@
 """The one value that every way of fitting makes, and everything above reads."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, fields
 from functools import cached_property
 from typing import Any
@@ -194,12 +194,14 @@ class FactorModel(RiskModel, Displayed):
     def _over_year(self) -> NextPeriod:
         return super().over_year()
 
-    def next_period_after(self, panel: Panel, first: int) -> NextPeriod:
-        """After the rows of `panel` from `first` on, which follow the model's own.
+    def next_periods(self, panel: Panel, first: int, stops: Sequence[int]) -> Iterator[NextPeriod]:
+        """For each stop in rising order, after the rows of `panel` from `first` up to it.
 
-        This is `update` without a new model. The earlier rows are context for the screen.
+        This is `update` without new models. The earlier rows are context for the screen.
         """
-        return forecasting.dynamics_after(self, panel, first)
+        if stops and stops[0] == first:
+            yield self.dynamics
+        yield from forecasting.dynamics_after(self, panel, first, [s for s in stops if s > first])
 
     def paths(
         self, n_periods: int, n_paths: int, rng: np.random.Generator, method: Method, start: Start

@@ -34,6 +34,10 @@ class NextPeriod(ABC):
     def n_factors(self) -> int:
         return self.loadings.shape[1]
 
+    @property
+    def n_scenarios(self) -> int:
+        return len(self.shocks)
+
     def exposures(self, weights: Floats) -> Floats:
         """Series × books: each book's profit from a unit shock."""
         return np.concatenate([self.loadings.T @ weights, weights]) * self.volatilities[:, None]
@@ -42,13 +46,23 @@ class NextPeriod(ABC):
         """wᵀΣw for each book, without the cost of building `covariance`."""
         factor, residual = np.split(self.exposures(weights), [self.n_factors])
         common = np.square(self.factor_root @ factor).sum(axis=0)
-        return common + self.residual_covariance.variance(residual)
+        return common + self.residual_variance(residual)
+
+    def residual_variance(self, exposures: Floats) -> Floats:
+        return self.residual_covariance.variance(exposures)
+
+    def residual_variances(self) -> Floats:
+        return self.residual_covariance.variances()
+
+    def profits(self, weights: Floats) -> Floats:
+        """Scenarios × books, in single precision."""
+        return self.shocks @ self.exposures(weights).astype(np.float32)
 
     def asset_variances(self) -> Floats:
         """The diagonal of Σ."""
         common, own = np.split(self.volatilities, [self.n_factors])
         explained = np.square((self.loadings * common) @ self.factor_root.T).sum(axis=1)
-        return explained + self.residual_covariance.variances() * own**2
+        return explained + self.residual_variances() * own**2
 
     @cached_property
     def covariance(self) -> LowRankCovariance:

@@ -53,6 +53,8 @@ def measure(scenarios: Scenarios, weights: Floats) -> Measures:
 
 def _by_batch(scenarios: Scenarios, books: Floats) -> Floats:
     """Batches × (VaR, ES, and the second to fourth moments) × books."""
+    if scenarios.horizon == 1:
+        return sampled_figures(scenarios, scenarios.next_period.profits(books))[None]
     sets = sleeves_of(scenarios, books)
     batches = range(scenarios.n_batches)
     return np.array([sampled_figures(scenarios, batch_profits(sets, each)) for each in batches])

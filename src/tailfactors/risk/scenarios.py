@@ -81,7 +81,7 @@ class Scenarios:
     @property
     def batch_size(self) -> int:
         if self.horizon == 1:
-            return len(self.next_period.shocks)
+            return self.next_period.n_scenarios
         enough = max(_BATCH, round(_TAIL_PER_BATCH / (1 - self.level)))
         return min(enough, -(-self.n_scenarios // _FEWEST_BATCHES))
 

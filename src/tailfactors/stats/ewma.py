@@ -28,8 +28,8 @@ def pace_of(periods_per_year: float) -> float:
 
 def recency(n_periods: int, pace: float) -> Floats:
     """Weights that sum to 1, oldest first."""
-    weights = 0.5 ** (np.arange(n_periods)[::-1, None] / (pace * np.array([*_MEMORIES])))
-    return weights @ (np.array([*_MEMORIES.values()]) / weights.sum(axis=0))
+    weights = np.exp2(np.arange(1 - n_periods, 1) / (pace * np.array([[*_MEMORIES]]).T))
+    return (np.array([*_MEMORIES.values()]) / weights.sum(axis=1)) @ weights
 
 
 def trailing_average(series: Floats, decay: float, start: Floats | float) -> Floats:

@@ -163,14 +163,12 @@ def _forecast_stretch(test: _Test, task: tuple[tuple[int, int], Integers]) -> _S
     # At least 50 scenarios fall beyond the VaR.
     count = max(_SCENARIOS, round(50 / (1 - test.level)))
     forecasts = np.full((3, len(rows), len(books.names)), np.nan)
-    for place, row in enumerate(rows.tolist()):
+    aheads = model.next_periods(known, stop - start, (rows - start).tolist())
+    for place, (row, ahead) in enumerate(zip(rows.tolist(), aheads, strict=True)):
         # Variance grows with time, so a holding is at risk for as long as its outcome spans.
         held = books.weights[seen] * np.sqrt(_spans(test, row)[seen, None] / test.horizon)
         if not (is_judged := held.any(axis=0)).any():
             continue
-        ahead = model.next_period()
-        if row > stop:
-            ahead = model.next_period_after(known.part(slice(row - start)), stop - start)
         compounds = panel.kind != "difference"
         scenarios = Scenarios(
             model.over(test.horizon, ahead), test.horizon, test.level, count, row, compounds

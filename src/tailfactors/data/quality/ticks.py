@@ -15,7 +15,7 @@ from tailfactors.data.quality.moves import Moves, mean_size
 # A doubling or a halving, less an ordinary day's move.
 WIDE = np.log(1.8)
 _LEAP = np.log(3)
-_LONGEST = 10
+LONGEST_TRIP = 10
 
 
 class RoundTrip(NamedTuple):
@@ -57,7 +57,7 @@ def _judged(moves: Moves, legs: Positions) -> list[RoundTrip]:
     # How far the prices in between lie from the midpoint of those on either side.
     size = np.abs(path[:, :-1] - path[:, -1:] / 2).min(axis=1)
     first, last = legs[:, 0], legs[:, -1]
-    cancels = (left_over <= 0.25 * size) & (last - first <= _LONGEST)
+    cancels = (left_over <= 0.25 * size) & (last - first <= LONGEST_TRIP)
     cancels &= (moves.columns(first) == moves.columns(last)) & (
         (legs.shape[1] == 2) | (size >= _LEAP)
     )
@@ -68,7 +68,7 @@ def _judged(moves: Moves, legs: Positions) -> list[RoundTrip]:
     # What the two legs would have come to without the tick.
     ordinary = np.sqrt(2 * volatility**2 + (markets**2).sum(axis=0))
     is_exact, is_close = left_over <= 2.5 * ordinary, left_over <= 0.1 * size
-    steps, is_prompt = np.arange(1, _LONGEST), last - first == 1
+    steps, is_prompt = np.arange(1, LONGEST_TRIP), last - first == 1
     neighbours = np.c_[moves.around(first, -steps[:3]), moves.around(last, steps[:3])]
     between = mean_size(
         np.where(steps < (last - first)[:, None], moves.around(first, steps), np.nan)
@@ -95,7 +95,7 @@ def _judged(moves: Moves, legs: Positions) -> list[RoundTrip]:
 def _scrambles(moves: Moves, taken: set[int]) -> list[RoundTrip]:
     """Stretches of repeated triplings and collapses, as when two securities share a ticker."""
     large, leaps = moves.large, moves.at_least(_LEAP)
-    breaks = np.flatnonzero((np.diff(leaps) > _LONGEST) | (np.diff(moves.columns(leaps)) != 0))
+    breaks = np.flatnonzero((np.diff(leaps) > LONGEST_TRIP) | (np.diff(moves.columns(leaps)) != 0))
     edges = np.r_[0, breaks + 1, len(leaps)]
     rises = np.diff(np.r_[0, np.cumsum(moves.sizes(leaps) > 0)][edges])
     episodes = []

@@ -1,12 +1,11 @@
 """The covariance of a history of shocks: the principal factors' first, and then the residuals'."""
 
-from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from tailfactors.arrays import Floats
+from tailfactors.arrays import Floats, Integers
 from tailfactors.stats.ewma import MEMORY_ROWS, recency
-from tailfactors.stats.low_rank import LowRankCovariance
 
 # Correlations are measured on shocks clipped here, so that no one period sets them.
 _LARGEST_SHOCK = 5
@@ -16,35 +15,59 @@ _LEAST_VARIANCE = 0.01
 _RIDGE = 0.1
 
 
-@dataclass(frozen=True)
+def clipped(shocks: Floats, n_fitted: int | None = None) -> Floats:
+    """Each series keeps the variance that clipping took from it in the first `n_fitted` rows."""
+    rows = np.clip(shocks, -_LARGEST_SHOCK, _LARGEST_SHOCK)
+    fitted = (each[:n_fitted][-MEMORY_ROWS:] for each in (shocks, rows))
+    whole, kept = (np.einsum("tn,tn->n", each, each) for each in fitted)
+    rows *= np.sqrt(np.divide(whole, kept, out=np.ones_like(kept), where=kept > 0))
+    return rows
+
+
 class ShockCovariance:
-    """z_e = slopes·z_f + ε, by least squares in which recent periods count for more."""
+    """z_e = slopes·z_f + ε, by least squares in which recent periods count for more.
 
-    factor_root: Floats
-    slopes: Floats
-    """Assets × factors."""
-    residuals: LowRankCovariance
-    """Of ε: its second moments S, with Sᵢⱼ·√((1 − δᵢ)(1 − δⱼ)) off the diagonal."""
+    With S the second moments of ε, its covariance has Sᵢⱼ·√((1 − δᵢ)(1 − δⱼ)) off the diagonal.
+    """
 
+    def __init__(self, rows: Floats, shrinkage: Floats, pace: float) -> None:
+        """`rows` are `clipped` shocks, and `shrinkage` is δ."""
+        rows, n_factors = rows[-MEMORY_ROWS:], rows.shape[1] - len(shrinkage)
+        self._factors, self._own = rows[:, :n_factors].astype(float), rows[:, n_factors:]
+        self._weights, self._shrinkage = recency(len(rows), pace), shrinkage
+        weighted = self._factors.T * self._weights
+        self._ridge = _RIDGE / len(rows)
+        gram = weighted @ self._factors + np.eye(n_factors) * self._ridge
+        self.factor_root = np.linalg.cholesky(gram).T
+        self._cross = (weighted.astype(rows.dtype) @ self._own).astype(float)
+        self.slopes = np.linalg.solve(gram, self._cross).T
+        """Assets × factors."""
 
-def shock_covariance(
-    shocks: Floats, shrinkage: Floats, pace: float, extra_rows: Floats
-) -> ShockCovariance:
-    """`shrinkage` is δ, and `extra_rows` join the residuals' root as they are."""
-    n_factors, recent = shocks.shape[1] - len(shrinkage), shocks[-MEMORY_ROWS:]
-    rows = np.clip(recent, -_LARGEST_SHOCK, _LARGEST_SHOCK)
-    # Each series keeps the variance that clipping took from it.
-    whole, clipped = (np.einsum("tn,tn->n", each, each) for each in (recent, rows))
-    rows *= np.sqrt(whole / np.maximum(clipped, 1e-30))
-    rows *= np.sqrt(recency(len(rows), pace), dtype=rows.dtype)[:, None]
-    factors = rows[:, :n_factors].astype(float)
-    root = np.empty((len(rows) + len(extra_rows), len(shrinkage)))
-    own, root[len(rows) :] = root[: len(rows)], extra_rows
-    own[:] = rows[:, n_factors:]
-    gram = factors.T @ factors + np.eye(n_factors) * _RIDGE / len(rows)
-    slopes = np.linalg.solve(gram, factors.T @ own)
-    own -= np.matmul(rows[:, :n_factors], slopes.astype(rows.dtype), out=rows[:, n_factors:])
-    variances = np.maximum(np.einsum("tn,tn->n", own, own), _LEAST_VARIANCE)
-    own *= np.sqrt(1 - shrinkage)
-    residuals = LowRankCovariance(shrinkage * variances, root)
-    return ShockCovariance(np.linalg.cholesky(gram).T, slopes.T, residuals)
+    @cached_property
+    def variances(self) -> Floats:
+        """The diagonal of S."""
+        total = self._weights.astype(self._own.dtype) @ np.square(self._own)
+        return np.maximum(
+            total - np.vecdot(self.slopes, self._cross.T + self._ridge * self.slopes), 0
+        )
+
+    @cached_property
+    def diagonal(self) -> Floats:
+        """The part of each variance of ε that is shared with no other."""
+        return self._shrinkage * np.maximum(self.variances, _LEAST_VARIANCE)
+
+    @cached_property
+    def kept(self) -> Floats:
+        return np.sqrt(1 - self._shrinkage)
+
+    def rows(self, assets: Integers | slice = slice(None), out: Floats | None = None) -> Floats:
+        """Periods × assets: the root of S."""
+        rows = np.matmul(self._factors, -self.slopes[assets].T, out=out)
+        rows += self._own[:, assets]
+        rows *= np.sqrt(self._weights)[:, None]
+        return rows
+
+    def rows_times(self, books: Floats) -> Floats:
+        """`rows` @ books, without building them."""
+        earned = self._own @ books - self._factors @ (self.slopes.T @ books)
+        return earned * np.sqrt(self._weights)[:, None]

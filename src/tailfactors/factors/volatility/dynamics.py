@@ -4,13 +4,14 @@ Each period of history, divided by its volatility at the time and multiplied by 
 scenario for the next.
 """
 
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 import numpy as np
 
 from tailfactors.arrays import Floats, Integers
 from tailfactors.factors.next_period import NextPeriod
-from tailfactors.factors.volatility.covariance import shock_covariance
+from tailfactors.factors.volatility.covariance import ShockCovariance, clipped
 from tailfactors.factors.volatility.fitting import (
     FactorTables,
     RiskParameters,
@@ -21,28 +22,82 @@ from tailfactors.factors.volatility.layers import Filtered, Layer
 from tailfactors.factors.volatility.paths import Drivers, VariancePaths, typical_levels
 from tailfactors.factors.volatility.signals import signal_rows
 from tailfactors.parallel.blas import threads_for
+from tailfactors.stats.ewma import MEMORY_ROWS
+from tailfactors.stats.low_rank import LowRankCovariance
 from tailfactors.stats.masked import MaskedPanel
 
 _STEPS_AT_ONCE = 64
 
 
 class Dynamics(NextPeriod):
-    """A fit, where its layers stand after any later periods, and the shocks of all the periods."""
+    """A fit, where its layers stand after any later periods, and the shocks of all the periods.
 
-    def __init__(self, fit: VolatilityFit, now: Filtered, history: Floats, signals: Floats) -> None:
+    What has a cell for each period and asset is built when asked for, which one period's VaR never
+    does.
+    """
+
+    def __init__(
+        self, fit: VolatilityFit, now: Filtered, history: Floats, rows: Floats, signals: Floats
+    ) -> None:
+        """`rows` are the `history`, clipped."""
         self.fit, self._now, self.history, self._signals = fit, now, history, signals
         self.levels, self.basis = now.states, fit.decomposition.to_principal
-        self.shocks = _at_todays_spreads(fit, now, history)
-        fitted = shock_covariance(self.shocks, fit.shrinkage, fit.pace, signals)
-        self.factor_root, self.residual_covariance = fitted.factor_root, fitted.residuals
-        factors, residuals = np.split(self.shocks, [fit.n_factors], axis=1)
-        residuals -= factors @ fitted.slopes.T.astype(np.float32)
+        self._moments = ShockCovariance(rows, fit.shrinkage, fit.pace)
+        self.factor_root = self._moments.factor_root
+        self._growth = np.sqrt(now.states.get(Layer.SPREAD, np.ones(0)))
+        self._slopes = self._at_todays_spreads(self._moments.slopes.T.copy()).T
         common, own = _sizes(fit, now)
-        self.unit_loadings = fit.loadings + fitted.slopes * own[:, None] / common
+        self.unit_loadings = fit.loadings + self._slopes * own[:, None] / common
         """Before each asset's own level."""
         level = np.sqrt(self.levels[Layer.ASSET])
         self.loadings = self.unit_loadings * level[:, None]
         self.volatilities = np.concatenate([common, own * level])
+
+    def _at_todays_spreads(self, residuals: Floats) -> Floats:
+        """In place, for each row. The map is symmetric, so it serves for exposures too."""
+        return self.fit.spreads.stretch(residuals, self._growth)
+
+    @cached_property
+    def shocks(self) -> Floats:  # type: ignore[override]
+        shocks = self.history - self.history.mean(axis=0)
+        factors, residuals = np.split(shocks, [self.n_factors], axis=1)
+        self._at_todays_spreads(residuals)
+        residuals -= factors @ self._slopes.T.astype(np.float32)
+        return shocks
+
+    @cached_property
+    def residual_covariance(self) -> LowRankCovariance:  # type: ignore[override]
+        n_rows = min(len(self.history), MEMORY_ROWS)
+        root = np.empty((n_rows + len(self._signals), len(self.loadings)))
+        self._at_todays_spreads(self._moments.rows(out=root[:n_rows]))
+        root[:n_rows] *= self._moments.kept
+        root[n_rows:] = self._signals
+        return LowRankCovariance(self._moments.diagonal, root)
+
+    @property
+    def n_scenarios(self) -> int:
+        return len(self.history)
+
+    def profits(self, weights: Floats) -> Floats:
+        factor, residual = np.split(self.exposures(weights), [self.n_factors])
+        factor -= self._slopes.T @ residual
+        self._at_todays_spreads(residual.T)
+        profits = self.history @ np.concatenate([factor, residual], dtype=np.float32)
+        return profits - profits.mean(axis=0)
+
+    def residual_variances(self) -> Floats:
+        moments, spreads = self._moments, self.fit.spreads
+        shared = moments.variances.copy()
+        if len(self._growth):
+            rows = spreads.stretched(moments.rows(spreads.assets), self._growth)
+            shared[spreads.assets] = np.einsum("tn,tn->n", rows, rows)
+        return moments.diagonal + shared * moments.kept**2 + np.square(self._signals).sum(axis=0)
+
+    def residual_variance(self, exposures: Floats) -> Floats:
+        moments = self._moments
+        shared = moments.rows_times(self._at_todays_spreads(exposures.T * moments.kept).T)
+        rows = np.concatenate([shared, self._signals @ exposures])
+        return np.einsum("rb,rb->b", rows, rows) + moments.diagonal @ np.square(exposures)
 
     @classmethod
     def fitted(
@@ -52,7 +107,7 @@ class Dynamics(NextPeriod):
         with threads_for():
             fit = fit_volatility(panel, tables, known)
             signals = known.signals if known else _signals(fit, panel, tables)
-            return cls(fit, fit.filtered, fit.shocks, signals)
+            return cls(fit, fit.filtered, fit.shocks, clipped(fit.shocks), signals)
 
     @property
     def parameters(self) -> RiskParameters:
@@ -62,8 +117,19 @@ class Dynamics(NextPeriod):
     def advanced(self, panel: MaskedPanel, factor_returns: Floats) -> "Dynamics":
         """After these further periods."""
         with threads_for():
-            now, shocks = self.fit.filter(panel, factor_returns, self._now, len(self.history))
-            return Dynamics(self.fit, now, np.concatenate([self.history, shocks]), self._signals)
+            return next(self.after_each(panel, factor_returns, [len(factor_returns)]))
+
+    def after_each(
+        self, panel: MaskedPanel, factor_returns: Floats, counts: Iterable[int]
+    ) -> Iterator["Dynamics"]:
+        """After each count of these further periods, which are filtered once."""
+        fit, n_known = self.fit, len(self.history)
+        filtered, shocks = fit.filter(panel, factor_returns, self._now, n_known)
+        history = np.concatenate([self.history, shocks])
+        rows = clipped(history, len(fit.shocks))
+        for count in counts:
+            now, stop = filtered.without_last(len(shocks) - count), n_known + count
+            yield Dynamics(fit, now, history[:stop], rows[:stop], self._signals)
 
     @cached_property
     def drivers(self) -> Drivers:
@@ -105,20 +171,14 @@ def _sizes(fit: VolatilityFit, now: Filtered) -> list[Floats]:
     return np.split(sizes, [fit.n_factors])
 
 
-def _at_todays_spreads(fit: VolatilityFit, now: Filtered, history: Floats) -> Floats:
-    shocks = history - history.mean(axis=0)
-    if Layer.SPREAD in now.states:
-        residuals = shocks[:, fit.n_factors :]
-        growth = np.sqrt(now.states[Layer.SPREAD]) - 1
-        fit.spreads.move(residuals, fit.spreads.scores(residuals) * growth)
-    return shocks
-
-
 def _signals(fit: VolatilityFit, panel: MaskedPanel, tables: FactorTables) -> Floats:
     common, own = _sizes(fit, fit.filtered)
+    shocks = fit.shocks.copy()
+    growth = np.sqrt(fit.filtered.states.get(Layer.SPREAD, np.ones(0)))
+    fit.spreads.stretch(shocks[:, fit.n_factors :], growth)
     return signal_rows(
         panel.values,
-        _at_todays_spreads(fit, fit.filtered, fit.shocks),
+        shocks,
         fit.loadings * common / np.where(own > 0, own, np.inf)[:, None],
         own * np.sqrt(fit.filtered.states[Layer.ASSET]) * tables.tradable,
         fit.shrinkage,

@@ -80,6 +80,14 @@ class Filtered:
     """Each layer's variance for the next period, against a long-run level of 1."""
     drivers: dict[Layer, Floats] = field(default_factory=dict)
     """For each group, each period's driver as it would be at a variance of 1."""
+    trails: dict[Layer, Floats] = field(default_factory=dict)
+    """For periods after the fit, each layer's variance before each of them, and after the last."""
+
+    def without_last(self, count: int) -> "Filtered":
+        """As it stood that many periods earlier."""
+        states = {layer: trail[-1 - count].astype(float) for layer, trail in self.trails.items()}
+        drivers = {layer: each[: len(each) - count] for layer, each in self.drivers.items()}
+        return Filtered(self.layers, states, drivers)
 
 
 class VolatilityFilter:
@@ -163,6 +171,8 @@ class VolatilityFilter:
             is_group = layer not in (Layer.ASSET, Layer.SPREAD)
             output = _mean(np.square(scores), seen) if is_group else np.ones(1, scores.dtype)
             known = FittedLayer(garch, driver_mean, output, variances.max(axis=0))
+        else:
+            self.result.trails[layer] = variances
         scores /= np.sqrt(known.output_variance)
         self.result.layers[layer] = known
         self.result.states[layer] = variances[-1].astype(float)

@@ -13,8 +13,8 @@ which multiplies the variance of Σ⁻¹α by ρ, and hardly touches a book that
 
 import numpy as np
 
-from tailfactors.arrays import Floats
-from tailfactors.factors.volatility.covariance import shock_covariance
+from tailfactors.arrays import Floats, Integers
+from tailfactors.factors.volatility.covariance import ShockCovariance, clipped
 from tailfactors.stats.ewma import MEMORY_ROWS
 from tailfactors.stats.low_rank import LowRankCovariance
 
@@ -52,21 +52,17 @@ def signal_rows(
     shocks = shocks[:, np.r_[:n_factors, n_factors + tested]]
 
     def covariance(stop: int) -> tuple[LowRankCovariance, Floats]:
-        fitted = shock_covariance(shocks[:stop], shrinkage[tested], pace, rows[:0, tested])
+        fitted = ShockCovariance(clipped(shocks[:stop]), shrinkage[tested], pace)
         exposures = loadings[tested] + fitted.slopes
-        root = np.concatenate([fitted.factor_root @ exposures.T, fitted.residuals.root])
-        return LowRankCovariance(fitted.residuals.diagonal, root), exposures
-
-    def signals(known: Floats, assets: np.ndarray, exposures: Floats) -> Floats:
-        return _unspanned(
-            _signals(known, periods_per_year)[assets], volatilities[assets], exposures
-        )
+        root = np.concatenate([fitted.factor_root @ exposures.T, fitted.rows() * fitted.kept])
+        return LowRankCovariance(fitted.diagonal, root), exposures
 
     early, exposures = covariance(cut)
     held_out = shocks[cut:, :n_factors] @ loadings[tested].T + shocks[cut:, n_factors:]
     holds = np.array_split(held_out, min(len(held_out), _MOST_REBALANCES))
     starts = len(returns) - len(held_out) + np.cumsum([0, *map(len, holds[:-1])])
-    chased = np.hstack([signals(returns[:start], tested, exposures) for start in starts])
+    past = _signals(returns[:, tested], starts, periods_per_year)
+    chased = np.hstack(list(_unspanned(past, volatilities[tested], exposures)))
     books = early.solve(chased)
     books /= np.sqrt(np.maximum(np.vecdot(books.T, chased.T), 1e-300))
     earned = np.vstack([*map(np.matmul, holds, np.split(books, len(holds), axis=1))])
@@ -74,29 +70,36 @@ def signal_rows(
     whole, exposures = covariance(len(shocks))
     current = loadings.copy()
     current[tested] = exposures
-    today = signals(returns, usable, current[usable])
+    latest = _signals(returns, np.array([len(returns)]), periods_per_year)[:, usable]
+    (today,) = _unspanned(latest, volatilities[usable], current[usable])
     precision = np.vecdot(whole.solve(today[sampled]).T, today[sampled].T)
     variances = _excess(np.square(earned)) / np.where(precision > 0, precision, np.inf)
     rows[:, usable] = (today * np.sqrt(variances)).T
     return rows[rows.any(axis=1)]
 
 
-def _signals(returns: Floats, periods_per_year: float) -> Floats:
-    """Assets × (one, the last year's return without its last month, and that month's)."""
+def _signals(returns: Floats, stops: Integers, periods_per_year: float) -> Floats:
+    """Stops × assets × (one, the last year's return without its last month, and that month's)."""
     month = max(1, round(periods_per_year / 12))
-    momentum, reversal = returns[-12 * month : -month].sum(axis=0), returns[-month:].sum(axis=0)
-    return np.column_stack([np.ones(len(momentum)), momentum, reversal])
+    ages = stops[:, None] - np.arange(len(returns))
+    momentum = ((ages > month) & (ages <= 12 * month)) @ returns
+    reversal = ((ages > 0) & (ages <= month)) @ returns
+    return np.stack([np.ones_like(momentum), momentum, reversal], axis=2)
 
 
 def _unspanned(signals: Floats, volatilities: Floats, loadings: Floats) -> Floats:
     """In the residuals' units, less what the loadings span; the later two, less the budget too."""
+
+    def norms(stack: Floats) -> Floats:
+        return np.sqrt(np.einsum("snk,snk->sk", stack, stack))[:, None]
+
     scaled = signals / volatilities[:, None]
     basis = np.linalg.qr(loadings)[0]
     left = scaled - basis @ (basis.T @ scaled)
     for _ in range(2):
-        left *= np.linalg.norm(left, axis=0) > _SPANNED * np.linalg.norm(scaled, axis=0)
-        budget = left[:, 0] / max(float(np.linalg.norm(left[:, 0])), 1e-300)
-        left[:, 1:] -= np.outer(budget, budget @ left[:, 1:])
+        left *= norms(left) > _SPANNED * norms(scaled)
+        budget = left[..., :1] / np.maximum(norms(left[..., :1]), 1e-300)
+        left[..., 1:] -= budget * (budget.mT @ left[..., 1:])
     return left
 
 

@@ -49,6 +49,16 @@ class Spreads:
         """Periods × spreads, with a variance of 1."""
         return residuals[:, self.assets] @ (self.mixes / self.volatilities)
 
+    def stretched(self, block: Floats, multiples: Floats) -> Floats:
+        """Rows × those assets, with each spread multiplied."""
+        return block + (block @ self.mixes * (multiples - 1)) @ self.mixes.T
+
+    def stretch(self, residuals: Floats, multiples: Floats) -> Floats:
+        """The same for rows × all the assets, in place."""
+        if len(multiples):
+            residuals[:, self.assets] = self.stretched(residuals[:, self.assets], multiples)
+        return residuals
+
     def move(self, residuals: Floats, changes: Floats) -> None:
         """Add `changes` to the scores, in place."""
         residuals[:, self.assets] += changes @ (self.mixes * self.volatilities).T
