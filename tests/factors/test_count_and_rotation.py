@@ -87,6 +87,15 @@ def test_groups_steer_the_factors_only_where_the_returns_cannot():
     assert tail.fit(planted_panel().returns).rotation == "independent"
 
 
+@pytest.mark.parametrize(("drifts", "rotation"), [(True, "stabilised"), (False, "independent")])
+def test_a_long_history_is_stabilised_if_its_halves_have_other_sources(drifts, rotation):
+    rng = np.random.default_rng(0)
+    turns = np.linalg.qr(rng.standard_normal((2, 6, 6)))[0]
+    common = np.vstack([rng.laplace(size=(3000, 6)) @ turns[half * drifts] for half in (0, 1)])
+    values = np.repeat(common, 25, axis=1) + rng.standard_normal((6000, 150))
+    assert tail.fit(0.005 * values, n_factors=6, n_starts=4).rotation == rotation
+
+
 def share_of_the_planted_optimum(factors, sources):
     """The factors' objective, over that of the local optimum next to the true sources."""
     white = whiten(factors.to_numpy() - factors.to_numpy().mean(axis=0))[0]

@@ -1,5 +1,7 @@
 """The way that assets group together as a guide to the rotation, and when to follow it."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from tailfactors.arrays import Floats
@@ -17,6 +19,8 @@ _HANDICAP = 0.03
 _PILOT_TOLERANCE, _PILOT_ITERATIONS = 0.01, 60
 # In standard errors.
 _DEPENDENT = 2.5
+# Twice the histories on which the thresholds were set.
+_LONG_HISTORY = 1500
 
 
 def grouping_term(loadings: Floats) -> Term:
@@ -28,8 +32,10 @@ def grouping_term(loadings: Floats) -> Term:
 def needs_stabilising(returns: Term, grouping: Term) -> bool:
     """Whether the loadings form real groups, which fix the rotation better than the returns do."""
     plain = _pilot(returns)
-    spare = returns.error(plain) - _HANDICAP
-    if spare <= 0:
+    error = returns.error(plain)
+    if returns.data.shape[1] > _LONG_HISTORY:
+        error = max(error, _error_between_halves(returns))
+    if (spare := error - _HANDICAP) <= 0:
         return False
     grouped = _pilot(grouping)
     return (
@@ -42,6 +48,21 @@ def needs_stabilising(returns: Term, grouping: Term) -> bool:
 def _pilot(term: Term) -> Floats:
     start = informed_start(term)[None]
     return ascend([term], start, _PILOT_ITERATIONS, _PILOT_TOLERANCE).rotations[0]
+
+
+def _error_between_halves(returns: Term) -> float:
+    """The mean squared angle of a component's error, from how far the history's halves disagree.
+
+    The sandwich formula falls as 1/T, but real factors drift and have rival optima: on 15 years of
+    the S&P 500 it gives a tenth of the bootstrap's error. Each half has twice the whole's squared
+    error, so the angle between them has four times.
+    """
+    found = []
+    for half in np.array_split(returns.data, 2, axis=1):
+        whitening = symmetric_power(half @ half.T / half.shape[1], -0.5).astype(np.float32)
+        components = _pilot(replace(returns, data=whitening @ half)) @ whitening
+        found.append(components / np.linalg.norm(components, axis=1, keepdims=True))
+    return float(1 - np.square(found[0] @ found[1].T).max(axis=1).mean()) / 4
 
 
 def _is_beyond_chance(grouping: Term, rotation: Floats) -> bool:
