@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -5,6 +7,7 @@ from planted import matched_correlations, planted_panel, sector_panel
 from scipy.linalg import subspace_angles
 
 import tailfactors as tail
+from tailfactors.factors.diagnostics.describe import factor_names
 from tailfactors.stats.tails import tail_index, tail_ratio
 
 
@@ -87,6 +90,23 @@ def test_factors_are_named_by_their_sectors_and_references():
     assert (table[["group_fit", "reference_fit", "references_explain"]] > 0.9).all(axis=None)
     with pytest.raises(tail.DataError, match="too few dates"):
         tail.describe_factors(tail.fit(returns), references=indices.shift(2000, "B"))
+
+
+def test_a_factors_name_comes_only_from_a_real_match():
+    returns = sector_panel()
+    model, sectors = tail.fit(returns), pd.Series(returns.columns.str[0], returns.columns)
+    indices = returns.T.groupby(sectors).mean().T.add_suffix(" index")
+    unrelated = indices.iloc[::-1].set_axis(indices.index)
+    shuffled = sectors.sample(frac=1, random_state=0).set_axis(sectors.index).str.lower()
+
+    def names(*given):
+        return sorted(tail.describe_factors(model, *given)["name"])
+
+    assert names(sectors, indices) == list(indices)
+    assert names(sectors, -indices) == [f"Short {index}" for index in indices]
+    assert names(sectors, unrelated) == list("ABCD")
+    assert all(re.fullmatch(r"(.: )?([A-D])\d+, \2\d+, \2\d+", name) for name in names(shuffled))
+    assert factor_names(tail.fit(returns, n_factors=1)).tolist() == ["Broad market (IC1)"]
 
 
 @pytest.mark.parametrize("n_assets", [40, 400])

@@ -1,6 +1,7 @@
 """What each factor is: its names, its largest days, and what it most resembles."""
 
 from collections.abc import Mapping
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -13,22 +14,36 @@ from tailfactors.errors import DataError, counted, listing, notify
 from tailfactors.factors.model import FactorModel, require_model
 from tailfactors.stats.moments import cross_correlations, standardise
 
+Groups: TypeAlias = pd.Series | Mapping[str, str]
+
 _NAMES, _PERIODS = 4, 3
 _FEWEST_SHARED = 20
+# The least correlation at which a group or a reference is a match, and so names a factor.
+MATCHES = {"group": 0.5, "reference": 0.6}
+_MARKET = 0.75
+# A holding is named if it has this much of the largest one's risk; the other side, if it has more.
+_NOTABLE, _OTHER_SIDE = 0.4, 0.6
 
 
 def describe_factors(
-    model: FactorModel,
-    groups: pd.Series | Mapping[str, str] | None = None,
-    references: Table | None = None,
+    model: FactorModel, groups: Groups | None = None, references: Table | None = None
 ) -> pd.DataFrame:
-    """One row a factor.
+    """What each factor holds, when it moved most, and what it resembles.
 
     Args:
+        model: from `fit`.
         groups: each asset's sector. `group_fit` is the correlation, across assets, between
             belonging to the closest group and the factor's volatility-scaled weight.
         references: returns of indices or known factors. `reference_fit` is the correlation with
             the closest, and `references_explain` the R² on all of them.
+
+    Returns:
+        One row a factor. Its `name` is in words: from a reference that it correlates with by 0.6,
+        a group that it fits by 0.5, the market as a whole, or else its largest holdings.
+
+    Examples:
+        >>> list(tail.describe_factors(model))
+        ['name', 'long', 'short', 'largest_periods']
     """
     require_model(model)
     model.require_factors("a description")
@@ -53,11 +68,54 @@ def describe_factors(
             "largest_periods": scores.apply(largest),
         }
     )
-    if groups is not None:
-        table = table.join(_closest_group(risk, groups))
+    sectors = None if groups is None else _sectors(groups, risk.index)
+    if sectors is not None:
+        table = table.join(_closest(_correlations(pd.get_dummies(sectors), risk), "group"))
     if references is not None:
         table = table.join(_closest_reference(scores, as_panel(references), model.periods_per_year))
+    # The market is every asset at equal risk.
+    market = model.observed.centred(1.0, np.float32).values @ np.divide(
+        1, model.volatilities.to_numpy(), where=model.in_factors, out=np.zeros(len(model.assets))
+    ).astype(np.float32)
+    fits = table.assign(market_fit=cross_correlations(market[:, None], scores.to_numpy())[0])
+    table.insert(0, "name", [_name(row, risk[name], sectors) for name, row in fits.iterrows()])
     return table
+
+
+def factor_names(
+    model: FactorModel, groups: Groups | None = None, references: Table | None = None
+) -> pd.Series:
+    """By factor, its name in words and its code, as "Energy (IC3)". Given names stay."""
+    if not model.n_factors or model.rotation == "given":
+        return pd.Series(model.factors, model.factors, object)
+    return labels_of(describe_factors(model, groups, references))
+
+
+def labels_of(described: pd.DataFrame) -> pd.Series:
+    labels = [f"{name} ({code})" for code, name in described["name"].items()]
+    return pd.Series(labels, described.index, object)
+
+
+def _name(fits: pd.Series, risk: pd.Series, sectors: pd.Series | None) -> str:
+    for kind in ("reference", "market", "group"):
+        if abs(fit := fits.get(f"{kind}_fit", 0)) >= MATCHES.get(kind, _MARKET):
+            name = fits.get(kind, "broad market")
+            return f"Short {name}" if fit < 0 else fits.get(kind, "Broad market")
+    sizes = risk / risk.abs().max()
+    longs, shorts = (side[side >= _NOTABLE].nlargest(3) for side in (sizes, -sizes))
+    if longs.empty:
+        return f"Short {_holdings(shorts, sectors)}"
+    if shorts.sum() < _OTHER_SIDE * longs.sum():
+        return _holdings(longs, sectors)
+    return f"{_holdings(longs[:2], None)} against {_holdings(shorts[:2], None)}"
+
+
+def _holdings(side: pd.Series, sectors: pd.Series | None) -> str:
+    names = ", ".join(map(str, side.index))
+    if sectors is not None and len(side) > 1 and sectors[side.index].nunique(dropna=False) == 1:
+        sector = sectors[side.index].iloc[0]
+        return names if pd.isna(sector) else f"{sector}: {names}"
+    return names
 
 
 def _closest(correlations: pd.DataFrame, name: str) -> pd.DataFrame:
@@ -73,7 +131,7 @@ def _correlations(left: pd.DataFrame, right: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(values, left.columns, right.columns)
 
 
-def _closest_group(risk: pd.DataFrame, groups: pd.Series | Mapping[str, str]) -> pd.DataFrame:
+def _sectors(groups: Groups, assets: pd.Index) -> pd.Series:
     labels = (
         pd.Series(groups) if isinstance(groups, Mapping) else as_frame(groups, "groups").iloc[:, 0]
     )
@@ -81,14 +139,14 @@ def _closest_group(risk: pd.DataFrame, groups: pd.Series | Mapping[str, str]) ->
         raise DataError(
             f"groups: {listing(labels.index[labels.index.duplicated()])} appears twice; keep one"
         )
-    labels = labels.reindex(risk.index)
+    labels = labels.reindex(assets)
     if labels.nunique() < 2:
         raise DataError(
-            f"groups must put assets such as {listing(risk.index, 3)} into at least 2 groups"
+            f"groups must put assets such as {listing(assets, 3)} into at least 2 groups"
         )
     if len(lacking := labels.index[labels.isna()]):
         notify(f"No group for {counted(len(lacking), 'asset')}: {listing(lacking)}.")
-    return _closest(_correlations(pd.get_dummies(labels), risk), "group")
+    return labels
 
 
 def _closest_reference(scores: pd.DataFrame, panel: Panel, annual: float) -> pd.DataFrame:
