@@ -55,7 +55,8 @@ def test_a_forecast_never_sees_its_own_horizon():
 def test_a_forecast_does_not_know_that_a_price_will_prove_wrong_or_stale(planted):
     returns = garch_panel(320, 8)[0] / 2
     returns.iloc[303 : 303 + len(planted), 0] = planted
-    book = pd.Series(1 / 8, returns.columns)
+    # It moves the book through the factors. Held, it would be at no risk while it has no price.
+    book = pd.Series(1 / 7, returns.columns[1:])
     record = tail.backtest_risk(returns, book, window=300, workers=1)
     model = tail.fit(returns.iloc[:300], method="pca")
     for row in (303, 304, 305, 308, 316):
