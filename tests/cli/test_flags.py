@@ -361,7 +361,7 @@ def outcome(tmp_path_factory):
         return status, said.getvalue().splitlines()[-1], (printed.getvalue(), files)
 
     with chdir(tmp_path_factory.mktemp("flags")), pytest.MonkeyPatch.context() as patch:
-        patch.setattr("tailfactors.report.page.svg", lambda *_: "")
+        patch.setattr("tailfactors.report.charts.drawing.svg", lambda *_: "")
         write_inputs()
         yield call
 

@@ -1,8 +1,10 @@
 """How each quantity is named and written, in the report and in the terminal alike."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from tailfactors.data.calendar import period_label
@@ -60,6 +62,7 @@ BACKTEST_COLUMNS = [
     "turnover",
     "gross",
 ]
+_FOLDER = re.compile(r"(?<![^\s(\"'=])(?:[A-Za-z]:|~|\.{1,2}|\\)?[/\\](?:[^\s/\\]+[/\\])+")
 _TITLES = {
     "min-variance": "Minimum variance",
     "equal-weight": "Equal-weight",
@@ -95,16 +98,49 @@ def sentence(note: str) -> str:
     return (note[0].upper() + note[1:] if starts_with_word else note).rstrip(".") + "."
 
 
-def formatted(table: pd.DataFrame, default: str = ".3g", **formats: str) -> pd.DataFrame:
+def without_folders(note: str) -> str:
+    """A page is passed around, and the folders of its inputs are nobody else's business."""
+    return _FOLDER.sub("", note)
+
+
+def formatted(table: pd.DataFrame, /, default: str = ".3g", **formats: str) -> pd.DataFrame:
     """The table as text. Known columns get their heading and format; `formats` overrides."""
-    columns = {}
-    for position, (name, column) in enumerate(table.items()):
-        specification = formats.get(str(name), COLUMNS.get(name, ("", default))[1])
-        columns[position] = column.astype(object).map(_writer(specification))
-    text = pd.DataFrame(columns, index=table.index)
-    text.columns = [_heading(name) for name in table.columns]
-    labels = [_label(row) for row in table.index]
-    return text.set_axis(pd.Index(labels, name=_heading(table.index.name or "")))
+    return as_text(table, default, formats)
+
+
+def as_text(table: pd.DataFrame, default: str, formats: Mapping[str, str]) -> pd.DataFrame:
+    columns = [
+        written(column, formats.get(str(name), COLUMNS.get(name, ("", default))[1]))
+        for name, column in table.items()
+    ]
+    return pd.DataFrame(
+        np.array(columns, object).reshape(table.shape[::-1]).T,
+        pd.Index(labels_of(table.index), name=_heading(table.index.name or "")),
+        [_heading(name) for name in table.columns],
+        dtype=object,
+    )
+
+
+def written(cells: Any, specification: str, missing: str = "–") -> list[str]:
+    """Each cell as text, where `specification` is for those that are real numbers."""
+    number = f"+z{specification[1:]}" if specification.startswith("+") else f"z{specification}"
+
+    def write(cell: Any) -> str:
+        if isinstance(cell, float):
+            return format(cell, number) if cell == cell else missing
+        if isinstance(cell, bool):
+            return "yes" if cell else "no"
+        if isinstance(cell, int):
+            return f"{cell:,}"
+        return missing if pd.isna(cell) is True else _label(cell)
+
+    return [write(cell) for cell in (cells.tolist() if hasattr(cells, "tolist") else cells)]
+
+
+def labels_of(index: pd.Index) -> list[str]:
+    if isinstance(index, pd.DatetimeIndex) and index.is_normalized:
+        return index.tz_localize(None).to_numpy("datetime64[D]").astype(str).tolist()
+    return [_label(label) for label in index.tolist()]
 
 
 def _heading(name: Any) -> str:
@@ -118,19 +154,6 @@ def _label(label: Any) -> str:
     if isinstance(label, tuple):
         return " ".join(map(_label, label))
     return period_label(label) if isinstance(label, pd.Timestamp) else str(label)
-
-
-def _writer(specification: str) -> Callable[[Any], str]:
-    def write(cell: Any) -> str:
-        if pd.isna(cell):
-            return "–"
-        if isinstance(cell, bool):
-            return "yes" if cell else "no"
-        if isinstance(cell, int):
-            return f"{cell:,}"
-        return format(cell, "z" + specification) if isinstance(cell, float) else _label(cell)
-
-    return write
 
 
 def period_name(periods_per_year: float) -> str:

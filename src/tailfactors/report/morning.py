@@ -1,6 +1,5 @@
 """The page of a risk run, for a committee: the headline and the breaches first, detail folded."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -16,7 +15,6 @@ from tailfactors.report.page import Block, DataTable, Finding, KeyFigure, Report
 from tailfactors.report.run_tables import RunTable, forecast_name, money_format, run_tables, units
 
 _ROWS_SHOWN = 10
-_FOLDER = re.compile(r"(?<![^\s(\"'])(?:[A-Za-z]:|~|\.{1,2})?[/\\](?:[^\s/\\]+[/\\])+")
 _PARTS = (
     "Volatility, VaR and ES are components, which add up to the book's; a negative one is a hedge. "
     "Marginal is the change in risk for each unit of money bought. Incremental is what would go if "
@@ -77,7 +75,7 @@ def risk_run_report(run: RiskRun) -> Report:
         f"As of {period_label(run.as_of)}, at {forecast_name(run)}, {units(run)}",
         [section for section in sections if section.blocks],
         key_figures=[*_key_figures(run)],
-    ).noting(*(_FOLDER.sub("", notice) for notice in run.notices))
+    ).noting(*run.notices)
 
 
 def _blocks(table: RunTable) -> Iterator[Block]:

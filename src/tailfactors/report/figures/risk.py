@@ -1,63 +1,47 @@
-"""Figures of risk forecasts, and of how they held up."""
+"""Charts of risk forecasts, and of how they held up."""
 
-import numpy as np
 import pandas as pd
-from matplotlib.figure import Figure
 
-from tailfactors.report.figures.portfolios import short_label
-from tailfactors.report.figures.style import (
-    BLUE,
-    COLOURS,
-    INK,
-    MUTED,
-    RED,
-    as_percent,
-    legend_above,
-    panels,
-    styled,
-    time_axis,
-)
+from tailfactors.report.charts.kinds import Axis, Bars, Dots, Line, Plot
 
 
-@styled
-def breaches(returns: pd.Series, var: pd.Series, in_money: bool = False) -> Figure:
-    figure, (axes,) = panels(height=2.9, top=0.4, bottom=0.3)
-    times, earned, limit = time_axis(axes, returns.index), returns.to_numpy(), -var.to_numpy()
-    axes.plot(
-        times, earned, color="#aab3bd", linewidth=0.7, label="Profit" if in_money else "Return"
+def breaches(returns: pd.Series, var: pd.Series, in_money: bool = False) -> Plot:
+    earned = "Profit" if in_money else "Return"
+    return Plot(
+        f"{earned} in each period, against the VaR forecast before it",
+        [
+            Line(-var, "VaR", colour="blue"),
+            Line(returns, earned, colour="faint", thin=True),
+            Dots(returns[returns < -var], "Breach", colour="red"),
+        ],
+        Axis(",.0f" if in_money and var.max() > 1000 else ",.2f" if in_money else ".2%"),
     )
-    axes.plot(times, limit, color=BLUE, label="VaR, forecast beforehand")
-    axes.plot(
-        times[earned < limit], earned[earned < limit], "o", color=RED, markersize=4, label="Breach"
+
+
+def shares_of_shortfall(parts: pd.Series, by: str, most: int = 10) -> Bars:
+    """The largest parts of expected shortfall, and the rest as one, so that they add up."""
+    shares = parts / (parts.sum() or 1)
+    # One part is no longer to write than "1 other".
+    count = len(shares) if len(shares) == most + 1 else most
+    is_shown = shares.abs().rank(method="first", ascending=False) <= count
+    shown = shares[is_shown].sort_values(ascending=False)
+    colours = ["blue" if share >= 0 else "green" for share in shown]
+    if rest := int((~is_shown).sum()):
+        shown = pd.concat([shown, pd.Series({f"{rest:,} others": shares[~is_shown].sum()})])
+        colours.append("faint")
+    return Bars(f"Share of ES, by {by}", shown.to_frame("Share of ES"), colours=colours)
+
+
+def contributions(by_factor: pd.Series, by_asset: pd.Series) -> list[Bars]:
+    return [shares_of_shortfall(by_factor, "factor"), shares_of_shortfall(by_asset, "holding")]
+
+
+def predicted_against_realised(risk: pd.DataFrame, name: str) -> Plot:
+    return Plot(
+        f"{name}: annual volatility from each rebalance to the next",
+        [
+            Line(risk["realised"], "Realised", colour=name, dots=True),
+            Line(risk["predicted"], "Predicted", colour="ink", thin=True, dashed=True),
+        ],
+        Axis(".1%", low=0),
     )
-    if not in_money:
-        as_percent(axes.yaxis)
-    legend_above(figure, axes)
-    return figure
-
-
-@styled
-def contributions(by_factor: pd.Series, by_asset: pd.Series, most: int = 10) -> Figure:
-    """The largest shares of expected shortfall."""
-    figure, both = panels(2, height=2.9, left=1.0, bottom=0.3, wspace=0.32)
-    for axes, parts, title in zip(both, (by_factor, by_asset), ("factor", "asset"), strict=True):
-        shares = parts[parts.abs().nlargest(most).index].sort_values() / (parts.sum() or 1)
-        axes.barh(np.arange(len(shares)), shares, 0.7)
-        axes.set_yticks(np.arange(len(shares)), [short_label(label) for label in shares.index])
-        axes.axvline(0, color=MUTED, linewidth=0.6)
-        axes.grid(False, axis="y")
-        axes.set_title(f"Share of expected shortfall, by {title}")
-        as_percent(axes.xaxis)
-    return figure
-
-
-@styled
-def predicted_against_realised(risk: pd.DataFrame, name: str) -> Figure:
-    figure, (axes,) = panels(height=2.5, bottom=0.3, top=0.5)
-    times = time_axis(axes, risk.index)
-    axes.plot(times, risk["realised"], "o-", markersize=3, color=COLOURS[0], label="Realised")
-    axes.plot(times, risk["predicted"], "--", color=INK, linewidth=1, label="Predicted")
-    axes.set(title=f"{name}: annual volatility from each rebalance to the next", ylim=(0, None))
-    as_percent(axes.yaxis)
-    legend_above(figure, axes)
-    return figure

@@ -1,8 +1,5 @@
 """One look for every figure, without touching the user's matplotlib settings."""
 
-import io
-import re
-import warnings
 from collections.abc import Callable
 from functools import wraps
 from threading import RLock
@@ -115,22 +112,3 @@ def time_axis(axes: Axes, index: pd.Index, ticks: int = 8) -> np.ndarray:
 
 def as_percent(axis: Any) -> None:
     axis.set_major_formatter(FuncFormatter(lambda value, _: f"{100 * round(value, 9) + 0:g}%"))
-
-
-@styled
-def svg(figure: Figure, prefix: str) -> str:
-    """The figure as an inline element, with ids that are unique within a page."""
-    buffer = io.StringIO()
-    # The browser draws the text, with fonts that matplotlib may lack. This filter can stay in
-    # place, as it matches only calls from this module.
-    warnings.filterwarnings("ignore", "Glyph .* missing|.* support .* natively", module=__name__)
-    figure.savefig(
-        buffer, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type"))
-    )
-    markup = buffer.getvalue()
-    markup = re.sub(r"<style.*?</style>", "", markup[markup.index("<svg") :], flags=re.DOTALL)
-    return re.sub(r"<[^>]+>", lambda tag: _own_ids(tag[0], prefix), markup)
-
-
-def _own_ids(tag: str, prefix: str) -> str:
-    return re.sub(r'( id="|url\(#|href="#)', rf"\1{prefix}-", tag)

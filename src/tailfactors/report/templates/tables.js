@@ -1,47 +1,69 @@
-// Sort, search and download every table. The page reads the same without this.
-const LONG = 15;
-const make = (tag, properties) => Object.assign(document.createElement(tag), properties);
-const key = (cell) => cell.dataset.value ?? cell.textContent;
 
-function sortBy(table, heading) {
-  const body = table.tBodies[0], column = heading.cellIndex;
-  const sign = heading.ariaSort === "descending" ? 1 : -1;
+// Sort, search and download every table. A long one shows its first rows, and says so.
+{
+  const SEARCHED = 15, WHOLE = 40, FIRST = 20, PRINTED = 120;
+  const key = (cell) => cell.dataset.value ?? cell.textContent;
   const order = new Intl.Collator(undefined, { numeric: true }).compare;
-  const rows = [...body.rows].sort((a, b) => {
-    const [x, y] = [a.cells[column], b.cells[column]];
-    if (key(x) === "" || key(y) === "") return (key(x) === "") - (key(y) === "");
-    return sign * (x.dataset.value && y.dataset.value ? key(x) - key(y) : order(key(x), key(y)));
-  });
-  for (const other of heading.parentElement.cells) other.ariaSort = null;
-  heading.ariaSort = sign > 0 ? "ascending" : "descending";
-  body.append(...rows);
-}
 
-function csv(table) {
+  const sorted = (rows, column, sign) => rows
+    .map((row) => [key(row.cells[column]), Number(row.cells[column].dataset.value), row])
+    .sort(([a, x], [b, y]) => (a === "") - (b === "") || sign * (isNaN(x - y) ? order(a, b) : x - y))
+    .map((each) => each[2]);
+
   // A spreadsheet would run text that starts like a formula.
-  const text = (cell) => `"${cell.textContent.replace(/^[=+\-@\t\r]/, "'$&").replaceAll('"', '""')}"`;
-  const line = (row) => [...row.cells].map((cell) => cell.dataset.value ?? text(cell)).join();
-  return [...table.rows].map(line).join("\n") + "\n";
-}
+  const quoted = (text) => `"${text.replace(/^[=+\-@\t\r]/, "'$&").replaceAll('"', '""')}"`;
+  const line = (row) => [...row.cells].map((cell) => cell.dataset.value ?? quoted(cell.textContent)).join();
 
-for (const table of document.querySelectorAll("table[data-name]")) {
-  const tools = make("p", { className: "tools" }), rows = [...table.tBodies[0].rows];
-  for (const heading of table.tHead.rows[0].cells) {
-    heading.tabIndex = 0;
-    heading.onclick = () => sortBy(table, heading);
-    heading.onkeydown = (event) => event.key === "Enter" && sortBy(table, heading);
-  }
-  if (rows.length > LONG) {
-    const box = make("input", { type: "search", placeholder: "Search", ariaLabel: "Search the table" });
-    box.oninput = () => {
-      for (const row of rows) row.hidden = !row.textContent.toLowerCase().includes(box.value.toLowerCase());
+  for (const table of all("table[data-name]")) {
+    const body = table.tBodies[0], headings = table.tHead.rows[0], given = [...body.rows];
+    const search = make("input", { type: "search", placeholder: "Search", ariaLabel: "Search the table" });
+    const count = make("span"), more = make("button"), extent = make("p", { className: "extent" }, count, more);
+    let rows = given, isOpen = false;
+
+    const show = (whole = WHOLE) => {
+      const wanted = search.value.toLowerCase();
+      const has = (cell) => cell.textContent.toLowerCase().includes(wanted);
+      const found = wanted ? rows.filter((row) => [...row.cells].some(has)) : rows;
+      const shown = isOpen || found.length <= whole ? found : found.slice(0, FIRST);
+      body.replaceChildren();
+      for (const row of shown) body.append(row);
+      const [part, matches, total] = [shown, found, rows].map((each) => each.length.toLocaleString("en"));
+      count.textContent = `Showing ${part} of ${total} rows${wanted && `; ${matches} match “${search.value}”`}.`;
+      more.textContent = isOpen ? "Show fewer" : "Show all";
+      more.hidden = found.length <= whole;
+      extent.hidden = more.hidden && !wanted;
     };
-    tools.append(box);
+    search.oninput = () => show();
+    more.onclick = () => {
+      isOpen = !isOpen;
+      show();
+      if (!isOpen) extent.scrollIntoView({ block: "nearest" });
+    };
+    addEventListener("beforeprint", () => show(PRINTED));
+    addEventListener("afterprint", () => show());
+
+    for (const heading of given.length > 1 ? headings.cells : []) {
+      heading.tabIndex = 0;
+      heading.onkeydown = (event) => event.key === "Enter" && heading.click();
+      heading.onclick = () => {
+        // Words start from A and numbers from the largest. A third click restores the first order.
+        const isWords = !heading.cellIndex || heading.className === "words";
+        const turns = isWords ? ["ascending", "descending"] : ["descending", "ascending"];
+        const next = turns[turns.indexOf(heading.ariaSort) + 1] ?? null;
+        for (const other of headings.cells) other.ariaSort = other === heading ? next : null;
+        rows = next ? sorted(given, heading.cellIndex, next === "ascending" ? 1 : -1) : given;
+        show();
+      };
+    }
+
+    const link = make("a", { href: "#", download: `${table.dataset.name}.csv`, title: "Download every row" }, "CSV");
+    link.onclick = () => {
+      const text = "\ufeff" + [headings, ...rows].map(line).join("\n") + "\n";
+      link.href = URL.createObjectURL(new Blob([text], { type: "text/csv" }));
+    };
+    table.parentElement.previousElementSibling.append(...(given.length > SEARCHED ? [search] : []), link);
+    table.parentElement.after(extent);
+    show();
+    table.classList.add("ready");
   }
-  const link = make("a", { textContent: "CSV", href: "#", download: `${table.dataset.name}.csv` });
-  link.onclick = () => {
-    link.href = "data:text/csv;charset=utf-8," + encodeURIComponent("\ufeff" + csv(table));
-  };
-  tools.append(link);
-  table.parentElement.before(tools);
 }

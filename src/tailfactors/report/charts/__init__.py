@@ -1,0 +1,1 @@
+"""Charts as data, and their drawing on a page or in matplotlib."""

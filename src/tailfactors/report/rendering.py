@@ -1,0 +1,96 @@
+"""A report as one HTML file, which needs no other and no network."""
+
+import math
+from base64 import b64encode
+from collections.abc import Iterator, Mapping
+from hashlib import sha256
+from html import escape
+from importlib.metadata import version
+from itertools import count
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import jinja2
+import pandas as pd
+
+from tailfactors.report.charts.colours import PALETTE
+from tailfactors.report.charts.markup import Painter
+from tailfactors.report.formats import without_folders
+
+if TYPE_CHECKING:
+    from tailfactors.report.page import Chart, DataTable, Report
+
+_FOLDER = Path(__file__).with_name("templates")
+_TEMPLATES = jinja2.Environment(
+    loader=jinja2.FileSystemLoader(_FOLDER),
+    autoescape=True,
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_TEMPLATES.filters |= {"kind": lambda block: type(block).__name__, "public": without_folders}
+
+
+def render(report: "Report", colours: Mapping[str, str]) -> str:
+    painter, numbers = Painter(colours), count()
+
+    def draw(chart: "Chart") -> str:
+        if chart.graphics:
+            return painter(chart.graphics)
+        from tailfactors.report.charts.drawing import svg
+
+        own: Any = chart.figure
+        return f'<div class="scroll own">{svg(own, f"f{next(numbers)}")}</div>'
+
+    style, script = (
+        "".join(path.read_text("utf-8") for path in sorted(_FOLDER.glob(pattern)))
+        for pattern in ("*.css", "*.js")
+    )
+    return _TEMPLATES.get_template("page.html").render(
+        report=report,
+        draw=draw,
+        painter=painter,
+        rows=lambda table: "\n".join(_rows(table)),
+        palette=PALETTE,
+        style=style,
+        script=script,
+        # The page may run this script alone, which its hash names.
+        script_hash=b64encode(sha256(script.encode()).digest()).decode(),
+        version=version("tailfactors"),
+    )
+
+
+def _rows(grid: "DataTable") -> Iterator[str]:
+    text = grid.text
+    classes = [' class="words"' * _is_words(column) for _, column in grid.table.items()]
+    headings = (f"<th{look}>{escape(h)}</th>" for look, h in zip(classes, text, strict=True))
+    yield f"<thead><tr><th>{escape(text.index.name)}</th>{''.join(headings)}</tr></thead><tbody>"
+    columns = [
+        [
+            _cell(value, shown, look)
+            for value, shown in zip(column.tolist(), texts.tolist(), strict=True)
+        ]
+        for (_, column), (_, texts), look in zip(
+            grid.table.items(), text.items(), classes, strict=True
+        )
+    ]
+    for label, *cells in zip(text.index.tolist(), *columns, strict=True):
+        mark = f' class="{escape(grid.marks[label])}"' if label in grid.marks else ""
+        yield f"<tr{mark}><th>{escape(label)}</th>{''.join(cells)}</tr>"
+    yield "</tbody>"
+
+
+def _is_words(column: pd.Series) -> bool:
+    return pd.api.types.infer_dtype(column) in ("string", "categorical")
+
+
+def _cell(value: object, text: str, look: str) -> str:
+    """A number is there in full too, for sorting and download."""
+    if isinstance(value, float) and math.isfinite(value):
+        return f'<td{look} data-value="{value:.12g}">{text}</td>'
+    if isinstance(value, int) and not isinstance(value, bool):
+        return f'<td{look} data-value="{value}">{text}</td>'
+    if isinstance(value, float) and math.isinf(value):
+        return f'<td{look} data-value="{"-" * (value < 0)}Infinity">{text}</td>'
+    blank = ' data-value=""' * (pd.isna(value) is True)
+    return f"<td{look}{blank}>{escape(text)}</td>"
