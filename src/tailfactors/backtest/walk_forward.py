@@ -1,6 +1,7 @@
 """Run a strategy through history, showing it only the past."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import TypedDict, Unpack, overload
 
 import numpy as np
@@ -169,6 +170,8 @@ def walk_forward(
     run = Run(data, tape, terms, windows)
     for name in rules:
         results[name] = settle(run, name, decisions[name])
+        if rules[name].name == "mandate":
+            results[name] = replace(results[name], mandate=rules[name].mandate)
         notify(*results[name].notices)
     is_several = isinstance(strategy, Mapping | Sequence) and not isinstance(strategy, str)
     return results if is_several else results.popitem()[1]

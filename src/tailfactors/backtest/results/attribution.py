@@ -18,14 +18,15 @@ from tailfactors.backtest.past import BacktestData, Past
 from tailfactors.backtest.schedule import periods_in
 from tailfactors.data.frames import Table, as_frame
 from tailfactors.errors import OptionError, collected_notices
+from tailfactors.factors.diagnostics.describe import factor_names
 from tailfactors.factors.exposures import fit_exposures
 from tailfactors.factors.fit import fit
 
 _REFIT_MONTHS = 3
 _OTHER_PARTS = ("specific", "cash", "costs")
 
-# The first row that it is used for, and the loadings and the factor portfolios.
-_Factors = tuple[int, pd.DataFrame, pd.DataFrame]
+# The first row that it is used for; the loadings and the factor portfolios; their names.
+_Factors = tuple[int, pd.DataFrame, pd.DataFrame, pd.Series]
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,13 +51,14 @@ class Run:
         first, parts = fits[0][0], []
         ledger = Ledger(self.tape, self.terms, first, orders)
         stops = [*(start for start, *_ in fits[1:]), len(dates)]
-        for (start, loadings, portfolios), stop in zip(fits, stops, strict=True):
+        for (start, loadings, portfolios, _), stop in zip(fits, stops, strict=True):
             books = np.array([ledger.step() for _ in range(start, stop)])
             earned = (books @ loadings.to_numpy()) * (self.tape.earned[start:stop] @ portfolios)
             parts.append(earned.set_axis(dates[start:stop]))
         table = pd.concat(parts).fillna(0.0)
         if taken := [name for name in _OTHER_PARTS if name in table]:
             raise OptionError(f"a factor cannot be called {taken[0]}: rename it")
+        table.attrs["names"] = {code: name for *_, names in fits for code, name in names.items()}
         return table.assign(
             specific=ledger.profits[first:] - table.sum(axis=1),
             cash=ledger.interest[first:],
@@ -79,5 +81,5 @@ class Run:
                 each.reindex(panel.assets).fillna(0.0)
                 for each in (model.loadings, model.factor_weights)
             )
-            yield stop + self.terms.lag, loadings, portfolios
+            yield stop + self.terms.lag, loadings, portfolios, factor_names(model)
             due = stop + periods_in(_REFIT_MONTHS, panel.periods_per_year)

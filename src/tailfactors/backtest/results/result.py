@@ -19,6 +19,7 @@ from tailfactors.errors import (
     require_count,
     require_flag,
 )
+from tailfactors.portfolio.mandates.mandate import Mandate
 from tailfactors.portfolio.summary import performance
 from tailfactors.stats.deflated_sharpe import deflated_sharpe, expected_best
 from tailfactors.stats.tails import tail_losses
@@ -53,6 +54,8 @@ class WalkForward(Displayed):
     periods_per_year: float
     notices: tuple[str, ...] = ()
     """Failures, ruin, corrected returns, and the figures both ways for jumps in doubt."""
+    mandate: Mandate | None = None
+    """The one that was run, if the strategy was a Mandate."""
     _run: Run = field(kw_only=True)
     _orders: dict[int, Order] = field(kw_only=True)
 
@@ -75,6 +78,16 @@ class WalkForward(Displayed):
         """The costs that were charged, in words."""
         return str(self._run.terms.charges)
 
+    @property
+    def windows(self) -> list[tuple[int, int]]:
+        """For each rebalance, the first row that it saw and the row after the last."""
+        return self._run.windows
+
+    @property
+    def lag(self) -> int:
+        """The periods between a decision and its trade."""
+        return self._run.terms.lag
+
     def benchmark_returns(self, benchmark: Table) -> pd.Series:
         """Any series of returns, compounded onto this run's periods."""
         periods, every = self.returns.index, self._run.data.panel.returns.index
@@ -90,7 +103,8 @@ class WalkForward(Displayed):
             fit_options: go to the fit.
 
         Returns:
-            Periods × (each factor, "specific", "cash" and "costs").
+            Periods × (each factor, "specific", "cash" and "costs"). `attrs["names"]` has the
+            factors' names in words, from the latest model that had each.
 
         Example:
             result.by_factor().mean() * result.periods_per_year
