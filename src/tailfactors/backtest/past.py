@@ -1,5 +1,6 @@
 """A backtest's data, and the part of them that was known at a rebalance."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -44,7 +45,7 @@ class Past:
     _data: BacktestData
     first: int
     stop: int
-    _models: dict[tuple[FactorModel | None, str], FactorModel] = field(default_factory=dict)
+    _models: dict[tuple[FactorModel | None, Hashable], FactorModel] = field(default_factory=dict)
 
     @cached_property
     def trading(self) -> Mask:
@@ -89,6 +90,10 @@ class Past:
 
     def panel(self) -> Panel:
         """The eligible assets' window."""
+        return self._window
+
+    @cached_property
+    def _window(self) -> Panel:
         part = self._data.panel.part(slice(self.first, self.stop))
         return part.changed(returns=self._labelled(part.returns.to_numpy()[:, self.eligible]))
 
@@ -100,12 +105,15 @@ class Past:
 
     def model(self, previous: FactorModel | None = None, **fit_options: Any) -> FactorModel:
         """`fit` to the window. Strategies that ask with the same arguments share one fit."""
-        from joblib import hash as digest
-
-        key = previous, digest(fit_options)
+        key = previous, _key(fit_options)
         if key not in self._models:
-            self._models[key] = fit(self.panel(), previous=previous, **fit_options)
+            self._models[key] = fit(self._window, previous=previous, **fit_options)
         return self._models[key]
+
+    def risk_model(self, **fit_options: Any) -> FactorModel:
+        """A model for its risk alone. That is the same in any rotation, so any that is fitted."""
+        rotated = self._models.get((None, _key(fit_options)))
+        return rotated or self.model(None, **{"method": "pca"} | fit_options)
 
     def _labelled(self, values: Floats) -> pd.DataFrame:
         # A view of the dates would lead to later ones.
@@ -121,6 +129,15 @@ class Past:
         """The latest annual risk-free rate."""
         panel = self._data.panel
         return latest_rate(self._data.risk_free, panel.part(slice(self.stop)))
+
+
+def _key(fit_options: dict[str, Any]) -> Hashable:
+    options = {"method": "ica"} | fit_options
+    if all(isinstance(value, str | int | float | None) for value in options.values()):
+        return repr(sorted(options.items()))
+    from joblib import hash as digest
+
+    return digest(options)
 
 
 def has_returns(panel: Panel, first: int, stop: int) -> Mask:

@@ -246,16 +246,15 @@ def _predicting(weights: pd.Series, volatility: float) -> pd.Series:
 
 def _optimised(name: str, mandate: Mandate, fit_options: dict[str, Any]) -> Strategy:
     track = fit_options.pop("track", mandate.needs_rotation)
-    if not mandate.needs_rotation:
-        if track:
-            raise OptionError(f"the {name} strategy needs only risk, not factors: drop track")
-        fit_options = {"method": "pca"} | fit_options
+    if track and not mandate.needs_rotation:
+        raise OptionError(f"the {name} strategy needs only risk, not factors: drop track")
 
     def start() -> Decide:
         refit = _refitter(fit_options, track)
 
         def decide(past: Past, position: Position | None) -> pd.Series:
-            model, rate = refit(past), past.rate if mandate.uses_means else 0.0
+            model = refit(past) if mandate.needs_rotation else past.risk_model(**fit_options)
+            rate = past.rate if mandate.uses_means else 0.0
             known = mandate.as_of(past.date, past.assets)
             if mandate.uses_means and mandate.expected_returns is None:
                 known = replace(known, expected_returns=past.signal())
