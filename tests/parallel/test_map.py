@@ -171,9 +171,50 @@ def test_by_default_short_work_stays_here_and_long_work_is_shared(monkeypatch, t
     assert mark.exists()
 
 
-def test_work_that_cannot_be_sent_runs_here_unless_processes_were_asked_for(monkeypatch):
-    monkeypatch.setattr("tailfactors.parallel._START_SECONDS", 0)
+@pytest.fixture
+def one_helper(monkeypatch):
     monkeypatch.setattr("joblib.cpu_count", lambda: 2)
+    monkeypatch.setattr("tailfactors.parallel._START_SECONDS", 0)
+    monkeypatch.setattr("tailfactors.parallel._SEND_SECONDS", 0)
+
+
+def helped(mark, at_the_end):
+    """Work at which the caller waits, on its fourth task, until a helper has begun the last."""
+    caller = os.getpid()
+
+    def work(_, task):
+        if os.getpid() != caller and task == 9:
+            mark.touch()
+            at_the_end()
+        assert task != 3 or eventually(mark.exists)
+        notify(f"task {task}")
+        return task, os.getpid() == caller
+
+    return work
+
+
+def test_the_caller_works_beside_its_helpers_and_all_is_told_in_order(one_helper, tmp_path):
+    steps, work = [], helped(tmp_path / "begun", lambda: None)
+    with pytest.warns(TailFactorsWarning) as caught:
+        results = parallel_map(work, None, range(10), progress=lambda *step: steps.append(step))
+    tasks, is_here = zip(*results, strict=True)
+    assert tasks == tuple(range(10)) and is_here[2] and not is_here[9]
+    assert [str(each.message) for each in caught] == [f"task {task}" for task in range(10)]
+    assert steps == sorted(steps) and steps[-1] == (10, 10)
+
+
+def test_a_helper_s_error_arrives_as_itself(one_helper, tmp_path):
+    with pytest.raises(ZeroDivisionError):
+        parallel_map(helped(tmp_path / "begun", lambda: 1 / 0), None, range(10))
+
+
+def test_the_caller_runs_the_tasks_of_a_helper_that_is_killed(one_helper, tmp_path):
+    work = helped(tmp_path / "begun", lambda: os.kill(os.getpid(), signal.SIGKILL))
+    results = parallel_map(work, None, range(10))
+    assert [task for task, _ in results] == list(range(10)) and results[9][1]
+
+
+def test_work_that_cannot_be_sent_runs_here_unless_processes_were_asked_for(one_helper):
     assert parallel_map(lambda _, task: task, threading.Lock(), range(5)) == list(range(5))
     with pytest.raises(OptionError, match="workers=1"):
         parallel_map(lambda _, task: task, threading.Lock(), range(5), workers=2)

@@ -7,7 +7,7 @@ import os
 import sys
 import warnings
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -77,6 +77,16 @@ def _load(words: Sequence[str]) -> None:
     gc.enable()
 
 
+def _helpers_for(words: Sequence[str]) -> AbstractContextManager[None]:
+    """A command that walks forward starts its other processes first, as imports are slow."""
+    declines = any(word.startswith(("-h", "--help", "--workers")) for word in words)
+    if declines or not {"report", "demo", "backtest"}.intersection(words[:1]):
+        return nullcontext()
+    from tailfactors.parallel.helpers import started_ahead
+
+    return started_ahead("tailfactors.backtest.walk_forward")
+
+
 def main() -> None:
     # The last collection would spend a tenth of a second on modules that are about to vanish.
     atexit.register(gc.freeze)
@@ -87,8 +97,9 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     warnings.showwarning = lambda message, *_, **__: say(f"note: {message}")
-    _load(sys.argv[1:2])
-    status = run(sys.argv[1:])
+    with _helpers_for(sys.argv[1:]):
+        _load(sys.argv[1:2])
+        status = run(sys.argv[1:])
     # What a failed command left unprinted must not become a second error.
     with suppress(TailFactorsError):
         show()

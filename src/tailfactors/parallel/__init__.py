@@ -8,6 +8,8 @@ from typing import Any, TypeAlias, TypeVar
 
 from tailfactors.errors import MissingExtraError, OptionError, TailFactorsError, require_count
 from tailfactors.parallel.blas import unthrottled
+from tailfactors.parallel.helpers import Helpers, are_waiting, spare_cores
+from tailfactors.parallel.processes import on_processes
 from tailfactors.parallel.task import (
     CannotSendError,
     Parcel,
@@ -28,8 +30,10 @@ Task = TypeVar("Task")
 Result = TypeVar("Result")
 
 MOST_WORKERS = 512
-# A new process took 0.6 s of CPU time to import NumPy, SciPy, pandas and joblib, before our own.
-_START_SECONDS = 1.0
+# What a new process takes to import NumPy, SciPy, pandas and our own, and a started one to be sent
+# a large panel.
+_START_SECONDS, _SEND_SECONDS = 1.5, 0.1
+_LONG_TASK_SECONDS = 0.3
 _MOST_ATTEMPTS = 3
 
 
@@ -48,18 +52,18 @@ def parallel_map(
 
     Args:
         shared: unpickled once by each worker. It and `function` may hold closures and lambdas.
-        workers: how many processes, or a Dask scheduler's address. By default one for each core,
-            once the first tasks show that the rest are worth starting them.
+        workers: how many processes, or a Dask scheduler's address. By default this one, joined
+            by one for each other core once the first tasks show that the rest are worth it.
         progress: called here with the number of tasks done and their total.
     """
     workers, tasks = checked_workers(workers), list(tasks)
     results: list[Result] = []
 
-    def accept(result: Result) -> None:
+    def accept(result: Result, n_ahead: int = 0) -> None:
         results.append(result)
         if progress:
             with unthrottled():
-                progress(len(results), len(tasks))
+                progress(len(results) + n_ahead, len(tasks))
 
     if inside_task.get() or not tasks or (len(tasks) == 1 and not isinstance(workers, str)):
         workers = 1
@@ -70,13 +74,10 @@ def parallel_map(
             result = run_task(function, shared, tasks[len(results)])
             seconds.append(perf_counter() - start)
             accept(result)
-    if workers != 1 and (left := tasks[len(results) :]):
-        try:
-            _share(Parcel(function, shared, left), len(left), workers or _cores(), accept)
-        except CannotSendError:
-            # If no one asked for processes, this one gives the same answer.
-            if workers is not None:
-                raise
+        if left := tasks[len(results) :]:
+            _with_helpers(function, shared, left, accept)
+    elif workers != 1:
+        _share(Parcel(function, shared, tasks), len(tasks), workers, accept)
     for task in tasks[len(results) :]:
         accept(run_task(function, shared, task))
     return results
@@ -96,20 +97,33 @@ def checked_workers(workers: Workers) -> Workers:
     return int(workers)
 
 
-def _cores() -> int:
-    from joblib import cpu_count
-
-    return cpu_count()
-
-
 def _is_worth_sharing(seconds: list[float], n_tasks: int) -> bool:
-    """Whether n processes would save more than their start: work left × (1 − 1/n) > start."""
+    """Whether the work that is left would outlast the time that helpers take to join in."""
     # A first task also pays for imports and cold caches, so it counts only if it is long.
-    if not seconds or (len(seconds) == 1 and seconds[0] < _START_SECONDS):
+    if not seconds or (len(seconds) == 1 and seconds[0] < _LONG_TASK_SECONDS):
         return False
     n_left = n_tasks - len(seconds)
-    work = min(seconds[-2:]) * n_left
-    return work > _START_SECONDS and work * (1 - 1 / min(_cores(), n_left)) > _START_SECONDS
+    work = min(seconds[-2:]) * (n_left - 1)
+    return work > (_SEND_SECONDS if are_waiting() else _START_SECONDS) and spare_cores() > 0
+
+
+def _with_helpers(
+    function: Callable[[Any, Any], Any],
+    shared: Any,
+    tasks: list[Any],
+    accept: Callable[[Any, int], None],
+) -> None:
+    try:
+        parcel = Parcel(function, shared, tasks)
+    except CannotSendError:
+        # No one asked for processes, and this one gives the same answer.
+        return
+    warned_of: dict[Any, Any] = {}
+    with Helpers(parcel, len(tasks)) as helpers:
+        for number, task in enumerate(tasks):
+            outcome = helpers.claim(number)
+            result = outcome.replay(warned_of) if outcome else run_task(function, shared, task)
+            accept(result, helpers.n_ahead)
 
 
 def _share(parcel: Parcel, n_tasks: int, workers: int | str, accept: Callable[[Any], None]) -> None:
@@ -138,8 +152,6 @@ def _share(parcel: Parcel, n_tasks: int, workers: int | str, accept: Callable[[A
 
 def _backend(workers: int | str, parcel: Parcel, n_tasks: int) -> AbstractContextManager[Any]:
     if isinstance(workers, int):
-        from tailfactors.parallel.processes import on_processes
-
         return on_processes(min(workers, n_tasks), parcel)
     try:
         from tailfactors.parallel.cluster import on_cluster

@@ -7,8 +7,7 @@ from contextlib import contextmanager
 from functools import cache
 from multiprocessing.connection import Connection, Pipe, wait
 from threading import RLock, Thread
-
-from joblib import Parallel
+from typing import Any
 
 from tailfactors.parallel.task import Parcel
 
@@ -19,7 +18,9 @@ _pool_in_use = RLock()
 
 
 @contextmanager
-def on_processes(count: int, parcel: Parcel) -> Iterator[tuple[Parallel, Parcel]]:
+def on_processes(count: int, parcel: Parcel) -> Iterator[tuple[Any, Parcel]]:
+    from joblib import Parallel
+
     parallel = Parallel(
         count,
         "loky",
@@ -30,6 +31,19 @@ def on_processes(count: int, parcel: Parcel) -> Iterator[tuple[Parallel, Parcel]
     )
     with _pool_in_use:
         yield parallel, parcel
+
+
+def pool_of_one() -> Any:
+    """An executor with one process, on one BLAS thread."""
+    from joblib.externals.loky import ProcessPoolExecutor
+
+    return ProcessPoolExecutor(
+        1,
+        timeout=_IDLE_SECONDS,
+        initializer=_follow_caller,
+        initargs=(_lifeline()[0],),
+        env={"OPENBLAS_NUM_THREADS": "1"},
+    )
 
 
 @cache

@@ -75,24 +75,33 @@ class Outcome:
 
 
 def run_in_worker(parcel: Parcel, number: int) -> Outcome:
-    # A Dask cluster of threads shares the caller's filters, which must not be swapped.
-    if os.getpid() == parcel.caller:
-        with _one_at_a_time:
-            return _outcome(parcel, number)
-    with _one_at_a_time, warnings.catch_warnings(record=True, action="always") as caught:
-        outcome = _outcome(parcel, number)
-    outcome.warned = [(str(w.message), w.category, w.filename, w.lineno) for w in caught]
-    return outcome
+    with _one_at_a_time:
+        opening = open_parcel(parcel)
+        if opening.error:
+            return opening
+        # A Dask cluster of threads shares the caller's filters, which must not be swapped.
+        return (_outcome if os.getpid() == parcel.caller else run_opened)(parcel.key, number)
 
 
-def _outcome(parcel: Parcel, number: int) -> Outcome:
+def open_parcel(parcel: Parcel) -> Outcome:
     if parcel.key not in _opened:
         _opened.clear()
         try:
             _opened[parcel.key] = pickle.loads(parcel.pickled.data)
         except (ImportError, AttributeError) as error:
             return Outcome(error=_cannot_send(error))
-    function, shared, tasks = _opened[parcel.key]
+    return Outcome()
+
+
+def run_opened(key: str, number: int) -> Outcome:
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        outcome = _outcome(key, number)
+    outcome.warned = [(str(w.message), w.category, w.filename, w.lineno) for w in caught]
+    return outcome
+
+
+def _outcome(key: str, number: int) -> Outcome:
+    function, shared, tasks = _opened[key]
     with collected_notices() as notices:
         try:
             return Outcome(run_task(function, shared, tasks[number]), None, notices)
