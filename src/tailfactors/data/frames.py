@@ -113,33 +113,45 @@ def as_columns(data: ByAsset, assets: pd.Index, name: str) -> pd.DataFrame:
     if isinstance(data, Mapping) and not any(map(pd.api.types.is_list_like, data.values())):
         data = pd.Series(dict(data))
     frame = as_frame(data, name)
-    if isinstance(frame.index, pd.RangeIndex) and not isinstance(assets, pd.RangeIndex):
-        raise DataError(
-            f"{name} must be labelled by asset, as a Series or a dict: "
-            "assets are never matched by position"
-        )
-    if not frame.index.is_unique:
-        repeated = frame.index[frame.index.duplicated()].unique()
-        raise DataError(f"{name}: {listing(repeated)} appears twice; keep one row for each asset")
-    if not frame.index.equals(assets) and len(
-        unknown := frame.index[assets.get_indexer(frame.index) < 0]
-    ):
-        raise DataError(
-            f"{name}: no returns for {listing(unknown, 20)}; correct the spelling or remove it"
-        )
+    _require_assets(frame.index, assets, name)
     frame = _as_numbers(frame, name)
-    if not (is_finite := np.isfinite(frame.to_numpy()).all(axis=1)).all():
-        blank = frame.index[~is_finite]
-        raise DataError(f"{name}: {listing(blank)} has no finite number; give one or remove it")
+    _require_finite(np.isfinite(frame.to_numpy()).all(axis=1), frame.index, name)
     return frame
 
 
 def as_series(data: ByAsset, assets: pd.Index, name: str) -> pd.Series:
     """One number for each asset named. A label outside `assets` is an error."""
+    # Our own weights come through here many times a rebalance, and a frame is slow to make.
+    if isinstance(data, pd.Series) and data.dtype == float:
+        _require_assets(data.index, assets, name)
+        _require_finite(np.isfinite(values := data.to_numpy()), data.index, name)
+        return pd.Series(values, data.index, name=0 if data.name is None else data.name, copy=True)
     frame = as_columns(data, assets, name)
     if frame.shape[1] != 1:
         raise DataError(f"{name} must be one number for each asset, not {frame.shape[1]} columns")
     return frame.iloc[:, 0]
+
+
+def _require_assets(labels: pd.Index, assets: pd.Index, name: str) -> None:
+    if isinstance(labels, pd.RangeIndex) and not isinstance(assets, pd.RangeIndex):
+        raise DataError(
+            f"{name} must be labelled by asset, as a Series or a dict: "
+            "assets are never matched by position"
+        )
+    if not labels.is_unique:
+        repeated = labels[labels.duplicated()].unique()
+        raise DataError(f"{name}: {listing(repeated)} appears twice; keep one row for each asset")
+    if not labels.equals(assets) and (is_unknown := assets.get_indexer(labels) < 0).any():
+        raise DataError(
+            f"{name}: no returns for {listing(labels[is_unknown], 20)}; correct the spelling or "
+            "remove it"
+        )
+
+
+def _require_finite(is_finite: np.ndarray, labels: pd.Index, name: str) -> None:
+    if not is_finite.all():
+        blank = listing(labels[~is_finite])
+        raise DataError(f"{name}: {blank} has no finite number; give one or remove it")
 
 
 def as_matrix(data: Table, assets: pd.Index, needed: np.ndarray, name: str) -> np.ndarray:

@@ -44,8 +44,13 @@ class Charges:
         impact, most = self._impacts[row]
         return replace(trading(held, self._spread.at(row), impact), most=most)
 
-    def borrowing(self, row: int, held: Floats) -> float:
-        return borrowing(self._borrow.at(row) / self._panel.periods_per_year).cost(held)
+    def borrowing(self, row: int, books: Floats) -> Floats:
+        """For each of the books that are held in the periods from `row` on."""
+        costs, year = np.zeros(len(books)), self._panel.periods_per_year
+        if self._borrow.is_charged:
+            for period in np.flatnonzero((books < 0).any(axis=1)).tolist():
+                costs[period] = borrowing(self._borrow.at(row + period) / year).cost(books[period])
+        return costs
 
     def check(self, row: int, weights: Floats) -> None:
         """Refuse tables that start too late for this book, and tell of stale or missing values."""

@@ -24,6 +24,8 @@ from tailfactors.backtest.resizing import Resizing
 UNAVAILABLE = "not available, so its weight stayed in cash"
 SPREAD_OUT = "the participation limit spread the order over later periods"
 _ROUNDING = 1e-12
+# Periods that are run at once. A book that is resized sooner has run the rest for nothing.
+_LONGEST_STRETCH = 32
 
 
 @dataclass(frozen=True)
@@ -97,8 +99,9 @@ class Ledger:
         """Whether the book has traded since then, and so may have used the capital."""
         self.orders = orders
         """By the row that each is placed just before."""
-        self.returns, self.turnover, self.costs, self.gross, self.net = np.zeros((5, n_periods))
-        self.profits, self.interest = np.zeros((2, n_periods))
+        self._accounts = np.zeros((5, n_periods))
+        self.returns, self.profits, self.interest, self.costs, self.net = self._accounts
+        self.turnover, self.gross = np.zeros((2, n_periods))
         self.was_held = np.zeros((n_periods, n_assets), bool)
         self.events: list[Incident] = []
         self.delistings: list[Incident] = []
@@ -117,14 +120,17 @@ class Ledger:
 
     def run_to(self, stop: int) -> None:
         while self.row < stop and self.ruin is None:
-            self.step()
+            self._stretch(stop)
         self._saved[self.row] = self._state()
 
-    def step(self) -> Floats:
-        """Run one period, and give the book that was held through it."""
-        held = self._period() if self.ruin is None else self.held
-        self.row += 1
-        return held
+    def books_to(self, stop: int) -> Floats:
+        """Run on, and give the book that was held through each of these periods."""
+        first, books = self.row, np.zeros((stop - self.row, len(self.held)))
+        while self.row < stop and self.ruin is None:
+            start, held = self.row, self._stretch(stop)
+            books[start - first : self.row - first] = held
+        self.row = stop
+        return books
 
     def restate_from(self, row: int) -> None:
         """Go back to before a row of the tape that has changed."""
@@ -138,51 +144,103 @@ class Ledger:
             log[:] = [event for event in log if event.row < self.row]
         self.ruin = None
 
-    def _period(self) -> Floats:
+    def _stretch(self, stop: int) -> Floats:
+        """Trade, and hold until anything but a price changes. Gives each period's book.
+
+        Amounts are in the capital at the start, until they are booked.
+        """
         row, terms, before = self.row, self.terms, self.held
-        if row in self.orders:
-            self._place(order := self.orders[row])
+        self._trade()
+        held, n_quiet = self.held, self._quiet_periods(stop)
+        earned = self.tape.earned[row : row + max(n_quiet, 1)]
+        values = np.empty((len(earned) + 1, len(held)))
+        values[0] = held
+        np.add(earned, 1, out=values[1:])
+        opening = np.cumprod(values, axis=0, out=values)[:-1]
+        profits, nets, sizes = np.vecdot(opening, earned), opening.sum(axis=1), np.abs(opening)
+        costs = terms.charges.borrowing(row, opening)
+        if traded := 0.0 if held is before else np.abs(held - before).sum():
+            costs[0] += terms.charges.trading(row, before).cost(held)
+        if traded > _ROUNDING:
+            self._is_spent = self.aside != 0
+        is_aside, freed = self.aside != 0, np.zeros(2)
+        if not n_quiet:
+            gain, cost, freed = self._close(values[1])
+            profits[0], costs[0] = profits[0] + gain, costs[0] + cost
+        capitals = self._book(profits, nets, costs)
+        rows, count = slice(row, self.row), self.row - row
+        self.turnover[rows], self.turnover[row] = 0, traded
+        self.gross[rows] = sizes[:count].sum(axis=1) / capitals[:-1]
+        self.was_held[rows] = (sizes[:count] > 0) | is_aside
+        if self.ruin is not None:
+            self.held = np.zeros_like(held)
+        else:
+            self.held, self.aside = values[count] / capitals[-1], self.aside / capitals[-1]
+            if unfilled := self._unfilled:
+                trades, room = unfilled.trades, unfilled.room + freed
+                self._unfilled = replace(
+                    unfilled, trades=trades / capitals[-1], room=room / capitals[-1]
+                )
+        return opening[:count] / capitals[:-1, None]
+
+    def _trade(self) -> None:
+        if self.row in self.orders:
+            self._place(order := self.orders[self.row])
             self._size, volatility = 1.0, order.resize_to
-            self._resizing = Resizing.at(volatility, terms.lag) if volatility else None
+            self._resizing = Resizing.at(volatility, self.terms.lag) if volatility else None
         elif self._resizing and (size := self._resizing.sizes[0]) != self._size:
             book = self._wanted(self._unfilled) if self._unfilled else self.held
             self._place(Order(book * (size / self._size), np.zeros(len(book), bool)))
             self._size = size
         if self._unfilled:
             self._fill(self._unfilled)
-        held = self.held
-        traded = 0.0 if held is before else np.abs(held - before).sum()
-        net, gross = held.sum(), np.abs(held).sum()
-        costs = terms.charges.trading(row, before).cost(held) if traded else 0.0
-        costs += terms.charges.borrowing(row, held) if gross - net > _ROUNDING else 0.0
-        if traded > _ROUNDING:
-            self._is_spent = self.aside != 0
-        self.was_held[row] = (held != 0) | (self.aside != 0)
-        profits = held * self.tape.earned[row]
-        closing, profit = held + profits, profits.sum()
+
+    def _quiet_periods(self, stop: int) -> int:
+        """How many pass before the next trade, or a close at which a holding leaves or returns."""
+        if self._unfilled:
+            return 0
+        row, tape = self.row, self.tape
+        stop = min(stop, row + _LONGEST_STRETCH)
+        stop = next((later for later in range(row + 1, stop) if later in self.orders), stop)
+        is_held, is_aside = self.held != 0, self.aside != 0
+        is_event = (tape.silent[row:stop] & is_held).any(axis=1)
+        if is_aside.any():
+            is_event |= tape.priced[row:stop, is_aside].any(axis=1)
+        is_event[max(tape.delisted[is_held | is_aside].min(initial=stop) - row, 0) :] = True
+        return int(is_event.argmax()) if is_event.any() else stop - row
+
+    def _close(self, closing: Floats) -> tuple[float, float, Floats]:
+        """Take holdings back and set others aside: the profit, the cost, and the sides freed."""
+        profit, cost = 0.0, 0.0
         if self.aside.any():
-            gain, sold = self._reopen(closing)
-            profit += gain
-            costs += terms.charges.trading(row + 1, sold).cost(0 * sold) if sold.any() else 0.0
-        gone = np.flatnonzero(self.tape.is_over(row) & (closing != 0))
-        freed = _sides(closing[gone]) if len(gone) else 0
-        if len(gone):
-            profit += self._set_aside(closing, gone)
-        self.interest[row] = interest = (1 - net) * terms.cash[row]
-        result = max(profit + interest - costs, -1)
-        self.profits[row] = profit if result > -1 else result - interest + costs
-        self.returns[row], self.turnover[row], self.costs[row] = result, traded, costs
-        self.gross[row], self.net[row] = gross, net
-        if self._resizing:
-            self._resizing = self._resizing.after(float(profit - net * terms.cash[row]))
-        if result == -1:
-            self.ruin, self.held = row, np.zeros_like(held)
-            return held
-        self.held, self.aside = closing / (1 + result), self.aside / (1 + result)
-        if unfilled := self._unfilled:
-            room = (unfilled.room + freed) / (1 + result)
-            self._unfilled = replace(unfilled, trades=unfilled.trades / (1 + result), room=room)
-        return held
+            profit, sold = self._reopen(closing)
+            if sold.any():
+                cost = self.terms.charges.trading(self.row + 1, sold).cost(0 * sold)
+        gone = np.flatnonzero(self.tape.is_over(self.row) & (closing != 0))
+        freed = _sides(closing[gone])
+        return profit + (self._set_aside(closing, gone) if len(gone) else 0.0), cost, freed
+
+    def _book(self, profits: Floats, nets: Floats, costs: Floats) -> Floats:
+        """Enter these periods, as far as ruin or a new size. Gives the capital around each."""
+        first, capital, capitals, entries = self.row, 1.0, [1.0], []
+        rates = self.terms.cash[first : first + len(profits)]
+        for profit, net, cost, rate in np.array([profits, nets, costs, rates]).T.tolist():
+            profit, net, cost = profit / capital, net / capital, cost / capital
+            interest = (1 - net) * rate
+            result = max(profit + interest - cost, -1)
+            booked = profit if result > -1 else result - interest + cost
+            entries.append((result, booked, interest, cost, net))
+            capitals.append(capital := capital * (1 + result))
+            if result == -1:
+                self.ruin = first + len(entries) - 1
+                break
+            if self._resizing:
+                self._resizing = self._resizing.after(profit - net * rate)
+                if self._resizing.sizes[0] != self._size:
+                    break
+        self.row += len(entries)
+        self._accounts[:, first : self.row] = np.array(entries).T
+        return np.array(capitals)
 
     def _set_aside(self, closing: Floats, gone: Integers) -> float:
         """Take these holdings out of `closing`, and give the profit of their delisting returns."""

@@ -20,7 +20,6 @@ from tailfactors.backtest.results.result import WalkForward
 from tailfactors.data.calendar import period_label
 from tailfactors.data.dated import Dated, DatedNotice, is_dated
 from tailfactors.data.intake import is_from_reader
-from tailfactors.data.panel import Panel
 from tailfactors.errors import DataError, collected_notices, counted, listing
 
 
@@ -112,7 +111,7 @@ def settle(run: Run, name: str, decisions: dict[int, Decision]) -> WalkForward:
         _orders=orders,
     )
     notices += corrections(panel, ledger.was_held, name)
-    notices += _doubts(panel, ledger, result, first)
+    notices += _doubts(run, ledger, result, first)
     return replace(result, notices=tuple(notices))
 
 
@@ -148,10 +147,11 @@ def _ends(tape: Tape, left: list[Incident]) -> tuple[dict[int, int], list[int]]:
     return ended, list(resumed)
 
 
-def _doubts(panel: Panel, ledger: Ledger, result: WalkForward, first: int) -> list[str]:
+def _doubts(run: Run, ledger: Ledger, result: WalkForward, first: int) -> list[str]:
+    panel = run.data.panel
     if not len(doubts := among(panel.doubts, ledger.was_held)):
         return []
-    other = keep_accounts(ledger.tape.without_doubts(panel), ledger.terms, first, ledger.orders)
+    other = keep_accounts(run.tape_without_doubts, ledger.terms, first, ledger.orders)
     otherwise = replace(result, returns=pd.Series(other.returns[first:], result.returns.index))
     return both_ways(panel, doubts, str(result.returns.name), _figures(result), _figures(otherwise))
 

@@ -6,6 +6,7 @@ factor k earned (Bᵀw)ₖ·(Wᵀr)ₖ. What else the assets earned is specific.
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -39,6 +40,10 @@ class Run:
     windows: list[tuple[int, int]]
     _fits: dict[str, list[_Factors]] = field(default_factory=dict)
 
+    @cached_property
+    def tape_without_doubts(self) -> Tape:
+        return self.tape.without_doubts(self.data.panel)
+
     def by_factor(
         self, orders: dict[int, Order], exposures: Table | None, options: dict[str, Any]
     ) -> pd.DataFrame:
@@ -52,7 +57,7 @@ class Run:
         ledger = Ledger(self.tape, self.terms, first, orders)
         stops = [*(start for start, *_ in fits[1:]), len(dates)]
         for (start, loadings, portfolios, _), stop in zip(fits, stops, strict=True):
-            books = np.array([ledger.step() for _ in range(start, stop)])
+            books = ledger.books_to(stop)
             earned = (books @ loadings.to_numpy()) * (self.tape.earned[start:stop] @ portfolios)
             parts.append(earned.set_axis(dates[start:stop]))
         table = pd.concat(parts).fillna(0.0)
