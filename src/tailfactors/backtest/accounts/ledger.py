@@ -12,6 +12,7 @@ delisting return, and its capital is cash. If it trades again, the rest of its m
 """
 
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -127,8 +128,8 @@ class Ledger:
         """Run on, and give the book that was held through each of these periods."""
         first, books = self.row, np.zeros((stop - self.row, len(self.held)))
         while self.row < stop and self.ruin is None:
-            start, held = self.row, self._stretch(stop)
-            books[start - first : self.row - first] = held
+            start, (amounts, capitals) = self.row, self._stretch(stop)
+            books[start - first : self.row - first] = amounts / capitals[:, None]
         self.row = stop
         return books
 
@@ -144,8 +145,8 @@ class Ledger:
             log[:] = [event for event in log if event.row < self.row]
         self.ruin = None
 
-    def _stretch(self, stop: int) -> Floats:
-        """Trade, and hold until anything but a price changes. Gives each period's book.
+    def _stretch(self, stop: int) -> tuple[Floats, Floats]:
+        """Trade, and hold until anything but a price changes. Gives each period's book and capital.
 
         Amounts are in the capital at the start, until they are booked.
         """
@@ -156,7 +157,10 @@ class Ledger:
         values = np.empty((len(earned) + 1, len(held)))
         values[0] = held
         np.add(earned, 1, out=values[1:])
-        opening = np.cumprod(values, axis=0, out=values)[:-1]
+        # `cumprod` goes down one column at a time, which is slow in a wide table.
+        for before_close, at_close in pairwise(values):
+            at_close *= before_close
+        opening = values[:-1]
         profits, nets, sizes = np.vecdot(opening, earned), opening.sum(axis=1), np.abs(opening)
         costs = terms.charges.borrowing(row, opening)
         if traded := 0.0 if held is before else np.abs(held - before).sum():
@@ -181,7 +185,7 @@ class Ledger:
                 self._unfilled = replace(
                     unfilled, trades=trades / capitals[-1], room=room / capitals[-1]
                 )
-        return opening[:count] / capitals[:-1, None]
+        return opening[:count], capitals[:-1]
 
     def _trade(self) -> None:
         if self.row in self.orders:
@@ -315,14 +319,16 @@ class Ledger:
 
     def _note_waits(self, order: _Unfilled, assets: Mask, outcome: str) -> None:
         if self.row - order.row > self.terms.holiday:
-            silent = ~self.tape.priced[order.row - 1 : self.row - 1].any(axis=0)
-            for column in np.flatnonzero(assets & silent).tolist():
+            columns = np.flatnonzero(assets)
+            silent = ~self.tape.priced[order.row - 1 : self.row - 1, columns].any(axis=0)
+            for column in columns[silent].tolist():
                 self.events.append(Incident(self.row, column, f"had no price, {outcome}"))
 
 
 def _sides(weights: Floats) -> Floats:
     """The size of the long side, and of the short."""
-    return np.array([np.maximum(weights, 0).sum(), np.maximum(-weights, 0).sum()])
+    gross, net = np.abs(weights).sum(), weights.sum()
+    return np.array([(gross + net) / 2, (gross - net) / 2])
 
 
 def keep_accounts(tape: Tape, terms: Terms, first: int, orders: dict[int, Order]) -> Ledger:

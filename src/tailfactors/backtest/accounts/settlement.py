@@ -87,13 +87,14 @@ def settle(run: Run, name: str, decisions: dict[int, Decision]) -> WalkForward:
     earned = pd.Series(ledger.returns[first:], periods, name=name)
     # Realised volatility is √(periods a year × mean R²), from each rebalance to the next.
     mean_squares = np.add.reduceat(ledger.returns**2, rows) / np.diff(rows, append=len(dates))
+    books = np.array([decisions[row].weights for row in orders])
     risk = {
         "predicted": [decisions[row].volatility for row in orders],
         "realised": np.sqrt(mean_squares * panel.periods_per_year),
     }
     result = WalkForward(
         returns=earned,
-        weights=pd.DataFrame([decisions[row].weights for row in orders], dates[rows], panel.assets),
+        weights=pd.DataFrame(books, dates[rows], panel.assets),
         turnover=pd.Series(np.add.reduceat(ledger.turnover, rows), dates[rows], name="turnover"),
         costs=pd.Series(ledger.costs[first:], periods, name="costs"),
         exposure=pd.DataFrame({"gross": ledger.gross[first:], "net": ledger.net[first:]}, periods),
