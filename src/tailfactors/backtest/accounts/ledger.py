@@ -167,7 +167,8 @@ class Ledger:
             costs[0] += terms.charges.trading(row, before).cost(held)
         if traded > _ROUNDING:
             self._is_spent = self.aside != 0
-        is_aside, freed = self.aside != 0, np.zeros(2)
+        is_aside = self.aside != 0
+        freed: Floats = np.zeros(2)
         if not n_quiet:
             gain, cost, freed = self._close(values[1])
             profits[0], costs[0] = profits[0] + gain, costs[0] + cost
