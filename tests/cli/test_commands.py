@@ -150,7 +150,7 @@ def test_the_main_job_on_real_prices(market_data, command):
     status, printed, notes = command(f"report {market_data}/sp500/2007_2009.parquet -o real.html")
     assert status == 0
     assert "JAVA on 2007-11-12" in notes
-    assert printed.splitlines()[0].endswith("[out of sample]")
+    assert printed.splitlines()[1].endswith("[out of sample]")
     assert Path("real.html").stat().st_size < 1.5e6
 
 

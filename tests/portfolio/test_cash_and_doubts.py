@@ -11,7 +11,6 @@ from planted import planted_panel, prices_of
 import tailfactors as tail
 from tailfactors.errors import collected_notices
 from tailfactors.portfolio.mandates.rebalancing import rebalancing
-from tailfactors.report.basis import Basis
 from tailfactors.report.sections.portfolios import portfolio_section
 
 pytestmark = pytest.mark.filterwarnings("ignore::tailfactors.TailFactorsWarning")
@@ -79,8 +78,8 @@ def test_in_sample_returns_are_over_what_cash_earned_each_day(returns, model):
 
 def test_the_report_says_over_cash_only_of_cash_that_earns(model, rates):
     weights = pd.DataFrame({"Fat-tailed": tail.fat_tailed(model), "Kelly": tail.kelly(model)})
-    assert "over cash" not in repr(portfolio_section(model, weights, 0.1, 0.0, Basis()))
-    assert "4.0% a year on average" in repr(portfolio_section(model, weights, 0.1, rates, Basis()))
+    assert "over cash" not in repr(portfolio_section(model, weights))
+    assert "4.0% a year on average" in repr(portfolio_section(model, weights, rates))
 
 
 def assert_plain_arithmetic(prices, path):
@@ -142,7 +141,7 @@ def test_a_jump_in_doubt_is_given_both_ways(halved):
     calm = returns[asset].replace(-0.5, 0).std() * np.sqrt(252)
     assert f"a volatility of {calm:.1%}" in notice
     weights = pd.DataFrame({"Fat-tailed": other, "Kelly": found})
-    assert "as an error in the data" in repr(portfolio_section(model, weights, 0.1, 0.0, Basis()))
+    assert "as an error in the data" in said(lambda: portfolio_section(model, weights))[1]
 
 
 def test_a_jump_that_moves_nothing_is_not_mentioned(halved):

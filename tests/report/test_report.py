@@ -1,11 +1,8 @@
-import json
-import os
 import re
-import shutil
 import subprocess
+import sys
 from html import unescape
 
-import matplotlib
 import numpy as np
 import pandas as pd
 import pytest
@@ -13,6 +10,7 @@ from matplotlib.figure import Figure
 from planted import planted_panel, sector_panel
 
 import tailfactors as tail
+from tailfactors.report.sections.factors import principal_components
 
 AWKWARD = ["<b>x", "$x^$", "</svg><script>alert(1)</script>", "日本 & co"]
 
@@ -34,11 +32,19 @@ def page(report):
     return report.html()
 
 
-def test_it_leads_with_out_of_sample_results_and_labels_the_rest(report):
-    badges = {section.title: section.badge for section in report.sections}
-    assert next(iter(badges.items())) == ("Walk-forward results", "Out of sample")
-    assert [title for title, badge in badges.items() if not badge] == ["The data"]
-    assert badges["Today's portfolios"] == "In sample"
+def test_it_opens_with_what_to_hold_whether_that_worked_and_what_it_can_lose(report):
+    hold, worked, lose, *_ = (finding.claim for finding in report.findings if finding.leads)
+    assert "the fat-tailed portfolio" in hold
+    assert worked.startswith("Out of sample and after costs")
+    assert lose.startswith("On one day in 100, expect your holdings to lose")
+    assert (len(report.key_figures), len(report.lead)) == (5, 1)
+    assert report.facts["Costs"] == "5 basis points a trade"
+    assert report.facts["Window"] == "Each decision saw the last 260 days"
+
+
+def test_every_strategy_has_weights_and_a_record(report):
+    assert list(report.tables["weights"]) == list(report.tables["out_of_sample"].index)
+    assert len(report.tables["weights"].columns) == 7
 
 
 def test_its_figures_are_the_librarys(report, returns):
@@ -46,11 +52,11 @@ def test_its_figures_are_the_librarys(report, returns):
     risk = tail.forecast_risk(model, {"<b>x": 0.6, "$x^$": -0.4})
     assert report.tables["risk"]["var"].iloc[0] == pytest.approx(risk.var)
     # Half of this history is the window that is tested, and so the one behind today's weights.
-    today = tail.kelly(tail.fit(returns.iloc[-260:]))
+    today = tail.kelly(tail.fit(returns.iloc[-260:, :-1])).reindex(model.assets, fill_value=0)
     assert report.tables["weights"]["Kelly"].to_dict() == pytest.approx(today.to_dict())
     walked = tail.walk_forward(returns, "fat-tailed", 260).summary()
     assert report.tables["out_of_sample"].loc["Fat-tailed", "mean"] == pytest.approx(walked["mean"])
-    assert f"{abs(walked['mean']):.1%} a year" in report.findings[0].claim
+    assert f"{abs(walked['growth']):.1%} a year" in report.findings[1].claim
     assert list(report.tables["left_out"].index) == [returns.columns[-1]]
     assert {"IC1", "breaches", "growth", "correlations", "kurtosis_decay"} <= set(report.figures)
     assert all(isinstance(figure, Figure) for figure in report.figures.values())
@@ -66,12 +72,38 @@ def test_the_page_is_offline_and_users_text_stays_text(page):
     assert len(ids) == len(set(ids))
 
 
-def test_a_short_history_is_reported_in_sample_and_leaves_matplotlib_alone():
-    settings = dict(matplotlib.rcParams)
-    short = tail.build_report(planted_panel(40, 4, 1).returns.to_numpy())
-    assert "too little history for an out-of-sample test" in short.html()
-    assert "Out of sample" not in {section.badge for section in short.sections}
-    assert dict(matplotlib.rcParams) == settings
+def test_a_factor_is_never_shown_by_its_code_alone(page):
+    prose = re.sub(r"<(script|style).*?</\1>|<[^>]+>", " ", page, flags=re.DOTALL)
+    assert re.findall(r"(?<!\()\bIC\d+", prose.replace("such as IC1", "")) == []
+    assert len(re.findall(r"\(IC\d\)", prose)) > 10
+
+
+def test_firm_factors_come_first_and_each_card_advises():
+    returns = planted_panel(400, 30, 4).returns
+    built = tail.build_report(returns, n_factors=7, stabilise=False, out_of_sample=False)
+    verdicts = built.tables["factors"]["verdict"].tolist()
+    assert verdicts == sorted(verdicts, key=["firm", "fair", "weak"].index)
+    assert (verdicts[0], verdicts[-1]) == ("firm", "weak")
+    assert built.html().count("Do not rely on it alone") == verdicts.count("weak")
+
+
+@pytest.mark.parametrize("scaling", ["volatility", "none"])
+def test_principal_components_need_no_second_fit(returns, scaling):
+    found, shares = principal_components(tail.fit(returns, n_factors=3, scaling=scaling))
+    fitted = tail.fit(returns, n_factors=3, scaling=scaling, method="pca")
+    np.testing.assert_allclose(shares, fitted.variance_explained, rtol=1e-3)
+    np.testing.assert_allclose(found, fitted.factor_returns, atol=1e-3 * found.std().min())
+
+
+def test_a_short_history_is_said_to_be_untested_and_a_page_needs_no_matplotlib():
+    program = (
+        "import sys, numpy as np, tailfactors as tail\n"
+        "noise = 0.01 * np.random.default_rng(0).standard_normal((70, 5))\n"
+        "page = tail.build_report(noise + noise[:, :1]).html()\n"
+        "assert 'too little history for an out-of-sample test' in page\n"
+        "assert 'matplotlib' not in sys.modules"
+    )
+    subprocess.run([sys.executable, "-c", program], check=True)
 
 
 def test_pure_noise_gets_a_report_that_says_so():
@@ -79,64 +111,13 @@ def test_pure_noise_gets_a_report_that_says_so():
     assert "share no factor" in tail.build_report(noise).html()
 
 
-@pytest.fixture(scope="module")
-def chromium(tmp_path_factory):
-    program = next(
-        filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None
-    )
-    if program is None and not os.environ.get("CI"):
-        pytest.skip("Chromium is not installed")
-    flags = [
-        "--headless",
-        "--disable-gpu",
-        "--disable-quic",
-        "--no-first-run",
-        "--disable-background-networking",
-        "--disable-component-update",
-        "--disable-sync",
-    ]
-    if hasattr(os, "geteuid") and os.geteuid() == 0:
-        flags.append("--no-sandbox")
-
-    def open_page(path, *options):
-        profile = f"--user-data-dir={tmp_path_factory.mktemp('profile')}"
-        command = [program, *flags, profile, *options, path.as_uri()]
-        return subprocess.run(
-            command, capture_output=True, encoding="utf-8", timeout=120, check=True
-        ).stdout
-
-    return open_page
-
-
-PROBE = """<script>document.title = JSON.stringify({
-  overflow: document.documentElement.scrollWidth - document.documentElement.clientWidth,
-  heights: [...document.querySelectorAll("figure")].map(s => s.getBoundingClientRect().height),
-  clipped: [...document.querySelectorAll("svg text")].filter(text => {
-    const box = text.getBoundingClientRect(), frame = text.closest("svg").getBoundingClientRect();
-    return box.left < frame.left - 2 || box.right > frame.right + 2
-      || box.bottom > frame.bottom + 2;
-  }).map(text => text.textContent),
-})</script>"""
-
-
-@pytest.mark.parametrize("width", [500, 1200])
-def test_in_a_browser_every_figure_is_drawn_and_nothing_is_cut_off(
-    chromium, report, page, tmp_path, width
-):
-    probed = re.sub(r"<meta http-equiv[^>]*>", "", page).replace("</body>", PROBE + "</body>")
-    (path := tmp_path / "report.html").write_text(probed, "utf-8")
-    dom = chromium(path, f"--window-size={width},900", "--dump-dom")
-    seen = json.loads(unescape(re.search(r"<title>(.*?)</title>", dom)[1]))
-    assert seen["overflow"] == 0
-    assert len(seen["heights"]) == len(report.figures)
-    assert min(seen["heights"]) > 60
-    assert seen["clipped"] == []
-
-
-def test_it_prints_on_a_sensible_number_of_pages(chromium, page, tmp_path):
-    (path := tmp_path / "report.html").write_text(page, "utf-8")
-    chromium(path, f"--print-to-pdf={tmp_path / 'report.pdf'}")
-    assert 5 <= len(re.findall(rb"/Type /Page\b", (tmp_path / "report.pdf").read_bytes())) <= 15
+@pytest.mark.parametrize("width", [390, 1200])
+def test_in_a_browser_it_fits_the_screen_and_the_verdict_comes_first(browser, page, width):
+    browser.open(page, width)
+    browser.ask("document.querySelectorAll('details').forEach(fold => fold.open = true)")
+    assert browser.ask("document.documentElement.scrollWidth") <= width
+    assert browser.ask("document.querySelector('#findings').getBoundingClientRect().top") < 800
+    assert not browser.faults
 
 
 def test_the_data_section_describes_the_panel_and_notices_reach_the_page():
@@ -158,26 +139,60 @@ def test_the_data_section_describes_the_panel_and_notices_reach_the_page():
     assert [str(w.message) for w in caught if str(w.message)[1:-1] not in page] == []
 
 
-def test_a_cost_with_no_trades_is_refused(returns):
-    with pytest.raises(tail.OptionError, match="cost_bps"):
-        tail.build_report(returns, out_of_sample=False, cost_bps=10)
+@pytest.mark.parametrize("option", [{"cost_bps": 10}, {"benchmark": {"A004": 1}}])
+def test_what_only_the_test_uses_is_refused_without_it(returns, option):
+    with pytest.raises(tail.OptionError, match=next(iter(option))):
+        tail.build_report(returns, out_of_sample=False, **option)
+
+
+MONTHS = planted_panel(121, 6, 2).returns.set_axis(pd.date_range("2000", periods=121, freq="ME"))
+DAYS = planted_panel(480, 6, 2).returns
+LONG = tail.Mandate(tail.FatTailed(), [tail.LongOnly(), tail.Bounds(0, 0.3)])
 
 
 @pytest.mark.parametrize(
-    ("beliefs", "words"),
+    ("options", "rule"),
     [
-        (None, "a prior of equal Sharpe ratios"),
-        ("history", "past means"),
-        (tail.View("S001", -0.3), "your expected returns"),
+        ({}, {"rule": "fat-tailed"}),
+        ({"expected_returns": "history"}, {"rule": "fat-tailed", "expected_returns": "history"}),
+        ({"mandate": LONG}, {"rule": LONG}),
     ],
 )
-def test_it_says_what_the_portfolios_rest_on(beliefs, words):
-    table = planted_panel(130, 6, 2).returns
-    options = {"n_factors": 2, "periods_per_year": 12}
-    built = tail.build_report(table, expected_returns=beliefs, **options)
-    text = repr(built.sections)
-    assert f"Each portfolio rests on {words}" in text
-    assert ("past means" in text) == (words == "past means")
-    assert ("no test of them" in text) == words.startswith("your")
-    today = tail.fat_tailed(tail.fit(table[-60:], **options), expected_returns=beliefs)
-    assert built.tables["weights"]["Fat-tailed"].to_dict() == pytest.approx(today.to_dict())
+def test_todays_weights_are_the_tested_strategys_next_order(options, rule):
+    today = tail.build_report(MONTHS[:-1], n_factors=2, out_of_sample=False, **options)
+    walked = tail.walk_forward(MONTHS, tail.strategy(**rule, n_factors=2, track=False), 60, 60)
+    assert today.tables["weights"].iloc[:, 0].to_dict() == pytest.approx(
+        walked.weights.loc[MONTHS.index[-1]].to_dict()
+    )
+
+
+def test_todays_views_get_their_own_name_and_no_credit_for_the_past():
+    view = tail.View("S001", -0.9)
+    built = tail.build_report(DAYS, n_factors=2, expected_returns=view)
+    weights = built.tables["weights"]
+    today = tail.fat_tailed(tail.fit(DAYS[-240:], n_factors=2), expected_returns=view)
+    assert weights["Fat-tailed on your views"].to_dict() == pytest.approx(today.to_dict())
+    assert list(weights) == list(built.tables["out_of_sample"].index)
+    assert built.findings[1].claim.startswith("With hindsight")
+    assert "no test of them" in built.findings[1].evidence
+    assert built.facts["Expected returns"].startswith("Your expected returns")
+    with pytest.raises(tail.TailFactorsError, match="S01"):
+        tail.build_report(DAYS, expected_returns={"S001": 0.1, "S01": 0.1}, out_of_sample=False)
+
+
+def test_a_mandate_leads_against_its_own_benchmark_and_from_the_book():
+    index = {"S000": 0.5, "S001": 0.5}
+    limits = [tail.LongOnly(), tail.TrackingError(0.05, index), tail.Turnover(0.2)]
+    book = tail.Book.from_values({"S000": 5e5, "S001": 4e5}, cash=1e5, base_currency="USD")
+    mandate = tail.Mandate(tail.MinVariance(), limits)
+    built = tail.build_report(DAYS, mandate=mandate, holdings=book, cost_bps=0)
+    assert "the mandate's portfolio" in built.findings[0].claim
+    assert built.facts["Mandate"] == (
+        "The least variance; long only; tracking error at most 5% a year; at most 20% of capital "
+        "traded at a rebalance. Today's portfolio starts from your holdings"
+    )
+    assert built.tables["trades"]["trade"].abs().sum() == pytest.approx(0.2, abs=1e-6)
+    months = (1 + DAYS.iloc[240:, :2]).groupby(np.arange(240) // 21).prod().mean(axis=1)
+    growth = built.tables["out_of_sample"].loc["Benchmark", "growth"]
+    assert growth == pytest.approx(months.prod() ** (252 / 240) - 1)
+    assert f"lose over {tail.forecast_risk(tail.fit(DAYS), book).var:,.0f} USD" in repr(built)

@@ -1,46 +1,47 @@
-"""The main report: from returns to findings."""
+"""The main report: what to hold, whether that worked, and what it can lose."""
 
-from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
 
-from tailfactors.data.calendar import period_label
+from tailfactors.data.book import Book
 from tailfactors.data.frames import ByAsset, Table, as_series
-from tailfactors.data.intake import as_panel
-from tailfactors.data.panel import Panel
-from tailfactors.data.rates.cash import RiskFree
-from tailfactors.errors import (
-    DataError,
-    OptionError,
-    collected_notices,
-    copied_notices,
-    counted,
-    require_choice,
+from tailfactors.data.rates.cash import RiskFree, latest_rate
+from tailfactors.errors import DataError, OptionError, copied_notices, counted, require_choice
+from tailfactors.factors.diagnostics.describe import (
+    Groups,
+    as_groups,
+    describe_factors,
+    labels_of,
 )
-from tailfactors.factors.diagnostics.describe import describe_factors
-from tailfactors.factors.diagnostics.reliability import reliability
-from tailfactors.factors.diagnostics.resample import fewest_periods
 from tailfactors.factors.fit import fit
 from tailfactors.factors.model import FactorModel
 from tailfactors.parallel import Progress
-from tailfactors.portfolio.beliefs.means import HISTORY
 from tailfactors.portfolio.beliefs.views import ExpectedReturns
-from tailfactors.portfolio.closed_forms.intervals import weight_intervals
-from tailfactors.portfolio.closed_forms.portfolios import CLOSED_FORMS
-from tailfactors.report.basis import Basis
+from tailfactors.portfolio.mandates.mandate import Mandate
 from tailfactors.report.evidence import Evidence
-from tailfactors.report.formats import title_of
-from tailfactors.report.page import Report, Section
-from tailfactors.report.sections.data import data_section
-from tailfactors.report.sections.factors import factors_section, rotation_section, variance_section
-from tailfactors.report.sections.portfolios import portfolio_section
-from tailfactors.report.sections.reliability import (
-    change_section,
-    count_section,
-    reliability_section,
+from tailfactors.report.formats import period_name
+from tailfactors.report.offers import Offers, offers
+from tailfactors.report.page import OUT_OF_SAMPLE, Facts, Finding, Report, Section
+from tailfactors.report.record import verdicts
+from tailfactors.report.record.results import Record
+from tailfactors.report.record.words import (
+    TERMS,
+    called,
+    mandate_in_words,
+    opening,
+    run_facts,
+    span,
 )
-from tailfactors.report.sections.risk import risk_section
+from tailfactors.report.sections.backtest import benchmark_fact, lead_chart, record_section
+from tailfactors.report.sections.data import data_section
+from tailfactors.report.sections.factors import factors_section
+from tailfactors.report.sections.portfolios import invested, portfolio_section
+from tailfactors.report.sections.risk import BookRisk, book_in_words, coverage_section
+from tailfactors.risk.exposures import Exposures, as_exposures
+
+_HINDSIGHT = "with hindsight"
 
 
 def build_report(
@@ -48,103 +49,165 @@ def build_report(
     *,
     title: str = "Factors and tail risk",
     volatility: float = 0.10,
+    mandate: Mandate | None = None,
+    benchmark: Table | ByAsset | None = None,
     expected_returns: ExpectedReturns | None = None,
     risk_free: RiskFree = 0.0,
-    holdings: ByAsset | None = None,
-    groups: pd.Series | None = None,
+    holdings: Book | ByAsset | None = None,
+    groups: Groups | None = None,
     references: Table | None = None,
     out_of_sample: bool = True,
     cost_bps: float | None = None,
     progress: Progress | None = None,
     **fit_options: Any,
 ) -> Report:
-    """Fit, build the portfolios, test them and describe it all. `fit_options` go to `fit`.
+    """One page on what to hold, whether that worked out of sample, and what it can lose.
 
     Args:
         returns: a table, or a Panel from `read_panel`, whose remarks join the data section.
-        expected_returns: as in `fat_tailed`, for today's portfolios. These are fitted to the last
-            window of the out-of-sample test, and the rest of the report to the whole history.
-        holdings: the book whose risk is forecast, as weights; by default the fat-tailed portfolio.
+        title: the heading.
+        volatility: the annual target of the factor portfolios and of targeted equal weight.
+        mandate: its portfolio leads the page, in place of the fat-tailed one.
+        benchmark: a series of returns; or weights, by asset or as a dated table. By default the
+            one that the mandate is stated against, if any.
+        expected_returns: as in `fat_tailed`, or a dated table. Your own go to the mandate if it
+            has a use for them, and otherwise to a further fat-tailed portfolio. Unless they are
+            dated, its record is marked as hindsight.
+        risk_free: earned on cash: an annual rate, a dated series of them, or a bill's column.
+        holdings: a Book, or weights. The risk is then theirs, and the page lists the trades.
         groups, references: sectors, and returns of indices or known factors, to name factors by.
-        out_of_sample: walk the portfolios and the risk forecasts forward, given enough history.
-        cost_bps: paid in that test on every unit bought or sold; 5 by default.
+        out_of_sample: walk the strategies and the risk forecasts forward, given enough history.
+        cost_bps: paid in that test on every unit bought or sold; by default the mandate's, or 5.
+        progress: called with the rebalances done, and their total.
+        fit_options: go to `fit`.
+
+    Returns:
+        A `Report`, to `save` as one HTML file or to take `tables` and `figures` from.
+
+    Examples:
+        >>> report = tail.build_report(returns[-300:], holdings={"S000": 0.6, "S001": 0.4})
+        >>> [section.title for section in report.sections][:3]
+        ['What to hold', 'Did it work?', 'What it can lose']
     """
     require_choice("method", fit_options.get("method", "ica"), ["ica"])
-    if cost_bps is not None and not out_of_sample:
-        raise OptionError("cost_bps is paid only out of sample: drop it, or out_of_sample=False")
-    panel = as_panel(returns, kind=fit_options.get("kind"))
-    model = fit(panel, **fit_options)
-    evidence, basis = Evidence(model, fit_options, out_of_sample), Basis(expected_returns)
-    has_portfolios = bool(model.n_factors) or expected_returns is not None
-    today = evidence.todays_model() if has_portfolios else model
+    for name, given in (("cost_bps", cost_bps), ("benchmark", benchmark)):
+        if given is not None and not out_of_sample:
+            raise OptionError(f"{name} is used only out of sample: drop it, or out_of_sample=False")
+    model = fit(returns, **fit_options)
+    evidence = Evidence(model, fit_options, risk_free, out_of_sample)
     with copied_notices() as notices:
         is_described = model.n_factors or groups is not None or references is not None
         described = describe_factors(model, groups, references) if is_described else pd.DataFrame()
-        # The prior is a return over cash, so there the rate bears only on the results.
-        rate = risk_free if basis.is_users or basis.tested == HISTORY else 0.0
-        beliefs: dict[str, Any] = {"expected_returns": expected_returns, "risk_free": rate}
-        rules = CLOSED_FORMS if has_portfolios else {}
-        weights = pd.DataFrame(
-            {title_of(name): rule(today, volatility, **beliefs) for name, rule in rules.items()}
+        sectors = None if groups is None else as_groups(groups)
+        book, held = _holdings(model, holdings)
+        offered = offers(
+            model.assets, volatility, expected_returns, mandate, benchmark, evidence.options
         )
-        tested = _tested_book(model, holdings)
-        is_ours = holdings is None and has_portfolios
-        risk = risk_section(
-            model, *((weights["Fat-tailed"], "the fat-tailed portfolio") if is_ours else tested)
-        )
-        cost_bps = 5 if cost_bps is None else cost_bps
-        sections = [
-            *evidence.walk_forward(volatility, basis, cost_bps, risk_free, progress),
-            risk,
-            *evidence.coverage(*tested),
-            data_section(model, evidence.notices),
-            *_factor_sections(model, panel, described, volatility, basis, risk_free, fit_options),
+        weights, offered = evidence.today(offered, volatility, expected_returns, held)
+        chosen = weights.iloc[:, 0]
+        whose = called(str(chosen.name), "portfolio") if book is None else "your holdings"
+        names = labels_of(described) if model.n_factors else None
+        risk = BookRisk(model, chosen if book is None else book, whose, factor_names=names)
+
+        record = evidence.record(offered, cost_bps, progress)
+        is_hindsight = next(iter(offered.rules)) in offered.hindsight
+        how = _HINDSIGHT if is_hindsight else "out of sample"
+        beaten_by = verdicts.beaten_by(record) if record else []
+        offered_too = [name for name in beaten_by if name in weights]
+        tested = whose if book is not None else called(str(chosen.name))
+        coverage = [
+            coverage_section(past, tested, isinstance(book, Exposures))
+            for past in evidence.forecasts(getattr(book, "book", book), record)
         ]
-        if has_portfolios:
-            sections.append(portfolio_section(today, weights, volatility, risk_free, basis))
-    first, last = (period_label(model.returns.index[end]) for end in (0, -1))
-    extent = f"{counted(len(model.assets), 'asset')}, {first} to {last}"
-    return Report(title, extent, sections).noting(*notices)
+        sections = [
+            portfolio_section(model, weights, risk_free, held, sectors, offered_too),
+            _record_section(record, offered, evidence, sectors),
+            risk.section(coverage),
+            factors_section(model, described),
+            data_section(model),
+            Section("Terms", [Facts(TERMS)]),
+        ]
+        facts = _facts(model, evidence, offered, record, volatility, mandate, book, held)
+        return Report(
+            title,
+            f"{counted(len(model.assets), 'asset')}, {span(model.returns.index)}",
+            sections,
+            key_figures=[
+                invested(chosen),
+                *(verdicts.key_figures(record, is_hindsight) if record else ()),
+                *risk.key_figures()[: 1 if record else None],
+            ],
+            lead=[lead_chart(record, how)] if record else [],
+            facts=facts,
+        ).noting(*notices)
 
 
-def _tested_book(model: FactorModel, holdings: ByAsset | None) -> tuple[pd.Series, str]:
+def _holdings(
+    model: FactorModel, holdings: Book | ByAsset | None
+) -> tuple[Exposures | pd.Series | None, pd.Series | None]:
+    """The book whose risk is forecast; and its weights, unless its capital is unknown."""
     if holdings is None:
-        # A book chosen with hindsight would flatter the test of the forecasts.
-        risky = model.in_factors & model.investable
-        equal = pd.Series(risky / risky.sum(), model.assets)
-        return equal, "an equal-weight book"
+        return None, None
+    if mapped := as_exposures(model, holdings):
+        weights = mapped.book.weights if mapped.capital > 0 else None
+        # Lines that are shares of a capital of 1, in one currency, are not money.
+        if mapped.capital != 1 or mapped.currencies:
+            return mapped, weights
+        holdings = mapped.amounts[mapped.amounts != 0]
     book = as_series(holdings, model.assets, "holdings")
     if not book.any():
         raise DataError("the holdings are all zero: give at least one position")
-    return book, "your holdings"
+    return book, book
 
 
-def _factor_sections(
+def _record_section(
+    record: Record | None, offered: Offers, evidence: Evidence, groups: pd.Series | None
+) -> Section:
+    if record is None:
+        unused = " The benchmark is therefore not used." * (offered.benchmark is not None)
+        untested = Finding("Whether it works is untested.", evidence.obstacle + unused, "warn")
+        return Section("Did it work?", ["No figure on this page is out of sample."], [untested])
+    if not offered.hindsight:
+        return record_section(record, [verdicts.did_it_work(record)], groups, OUT_OF_SAMPLE)
+    (name,) = (record.titles[name] for name in offered.hindsight)
+    caveat = (
+        f"Your expected returns were not known in the past, so the record of {called(name)} is no "
+        "test of them: it holds today's throughout."
+    )
+    if name != record.name:
+        findings = [verdicts.did_it_work(record), Finding(caveat, "", "warn", leads=False)]
+        return record_section(record, findings, groups, OUT_OF_SAMPLE)
+    found, plain = verdicts.did_it_work(record, opening(_HINDSIGHT)), record.table.loc["Fat-tailed"]
+    without = (
+        f" Without them, out of sample, the fat-tailed strategy's was {plain['sharpe_ratio']:z.2f}."
+    )
+    tone = "bad" if found.tone == "bad" else "warn"
+    finding = replace(found, evidence=f"{caveat} {found.evidence}{without}", tone=tone)
+    return record_section(record, [finding], groups, opening(_HINDSIGHT))
+
+
+def _facts(
     model: FactorModel,
-    panel: Panel,
-    described: pd.DataFrame,
+    evidence: Evidence,
+    offered: Offers,
+    record: Record | None,
     volatility: float,
-    basis: Basis,
-    risk_free: RiskFree,
-    fit_options: dict[str, Any],
-) -> Iterator[Section]:
-    if model.selection:
-        yield count_section(model)
-    if not model.n_factors:
-        return
-    same_space: dict[str, Any] = {"method": "pca", "n_factors": model.n_factors, "previous": None}
-    # The model has said all that this fit would.
-    with collected_notices():
-        principal = fit(panel, **fit_options | same_space)
-    yield variance_section(model, principal)
-    yield factors_section(model, described)
-    if len(model.returns) >= fewest_periods(model.n_factors):
-        trust = reliability(model, seed=model.settings.seed)
-        rate = risk_free if basis.tested == HISTORY else 0.0
-        intervals = weight_intervals(
-            trust, volatility=volatility, expected_returns=basis.tested, risk_free=rate
-        )
-        yield reliability_section(trust, intervals, basis.tested_words)
-        yield change_section(model)
-    if model.n_factors > 1:
-        yield rotation_section(model, principal)
+    mandate: Mandate | None,
+    book: Exposures | pd.Series | None,
+    held: pd.Series | None,
+) -> dict[str, str]:
+    facts = {} if book is None else {"Your holdings": book_in_words(book)}
+    if mandate:
+        start = "your holdings" if held is not None else "cash, free of turnover limits and costs"
+        facts["Mandate"] = mandate_in_words(mandate)
+        facts["Mandate"] += f". Today's portfolio starts from {start}" * mandate.counts_trades
+    facts["Expected returns"] = offered.beliefs
+    facts["Set volatility"] = f"{100 * volatility:g}% a year, for the strategies that have one"
+    if record:
+        return facts | run_facts(record.run) | benchmark_fact(record)
+    rate = latest_rate(evidence.risk_free, evidence.panel)
+    window = counted(evidence.window, period_name(model.periods_per_year))
+    return facts | {
+        "Window": f"Today's weights rest on the last {window}",
+        "Cash": f"Earns {rate:.1%} a year" if rate else "Earns no interest",
+    }

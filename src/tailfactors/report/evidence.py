@@ -1,35 +1,39 @@
-"""Which out-of-sample tests the main report runs, given how much history there is."""
+"""Today's weights, and the out-of-sample tests that there is enough history for."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import pandas as pd
 
 from tailfactors.backtest.forecasts.coverage import BASEL_PERIODS
 from tailfactors.backtest.forecasts.risk_backtest import backtest_risk
-from tailfactors.backtest.schedule import latest_window, periods_in, usual_window
-from tailfactors.backtest.strategies import strategies
+from tailfactors.backtest.forecasts.risk_record import RiskBacktest
+from tailfactors.backtest.mandates import Position
+from tailfactors.backtest.past import BacktestData, Past
+from tailfactors.backtest.schedule import periods_in, usual_window
 from tailfactors.backtest.walk_forward import walk_forward
+from tailfactors.data.book import Book
+from tailfactors.data.dated import is_dated
 from tailfactors.data.rates.cash import RiskFree
-from tailfactors.errors import DataError, collected_notices, counted
-from tailfactors.factors.fit import fit
+from tailfactors.errors import (
+    DataError,
+    TailFactorsError,
+    collected_notices,
+    counted,
+    listing,
+    notify,
+)
 from tailfactors.factors.model import FactorModel
 from tailfactors.parallel import Progress
-from tailfactors.report.basis import Basis
-from tailfactors.report.formats import period_name
-from tailfactors.report.page import Section
-from tailfactors.report.sections.backtest import backtest_section
-from tailfactors.report.sections.risk import coverage_section
+from tailfactors.portfolio.beliefs.means import HISTORY, is_named
+from tailfactors.portfolio.closed_forms.portfolios import fat_tailed, floored_factors
+from tailfactors.portfolio.inputs.optimizer_inputs import OptimizerInputs
+from tailfactors.report.formats import title_of
+from tailfactors.report.offers import Offers
+from tailfactors.report.record.results import Record
 
-_STRATEGIES = (
-    "fat-tailed",
-    "kelly",
-    "hybrid",
-    "min-variance",
-    "ledoit-wolf",
-    "equal-weight",
-    "targeted-equal-weight",
-)
 _SHORTEST_WINDOW = 60
 # Monthly rebalancing is thinned out once all the windows together would hold this many returns.
 _CELLS_IN_WINDOWS = 60_000_000
@@ -39,86 +43,123 @@ _MOST_REBALANCES = 180
 class Evidence:
     """The window is three years, or half the history; under a year is not enough to test on."""
 
-    def __init__(self, model: FactorModel, fit_options: dict[str, Any], wanted: bool) -> None:
-        self.panel, self.model = model.panel.as_simple("the report"), model
-        year = model.periods_per_year
-        self.window = min(max(usual_window(year), _SHORTEST_WINDOW), len(self.panel.dates) // 2)
-        self.is_possible = self.window >= max(0.95 * min(year, BASEL_PERIODS), _SHORTEST_WINDOW)
-        self.notices = (
-            []
-            if self.is_possible or not wanted
-            else [
-                "There is too little history for an out-of-sample test, so every result is in "
-                "sample."
-            ]
+    def __init__(
+        self, model: FactorModel, fit_options: dict[str, Any], risk_free: RiskFree, wanted: bool
+    ) -> None:
+        self.panel, self.risk_free = model.panel.as_simple("the report"), risk_free
+        self.model = model
+        self.year, n_periods = model.periods_per_year, len(self.panel.dates)
+        self.window = min(max(usual_window(self.year), _SHORTEST_WINDOW), n_periods // 2)
+        is_possible = self.window >= max(0.95 * min(self.year, BASEL_PERIODS), _SHORTEST_WINDOW)
+        self.is_tested = is_possible and wanted
+        self.obstacle = (
+            "The out-of-sample test was switched off."
+            if not wanted
+            else "There is too little history for an out-of-sample test, which takes two years "
+            f"and {2 * _SHORTEST_WINDOW} periods."
         )
-        self.is_possible &= wanted
+        """Why there is no record, if there is none."""
+        if not is_possible:
+            self.window = min(max(usual_window(self.year), _SHORTEST_WINDOW), n_periods)
         # A matrix or an earlier model knows about periods after a window's end.
-        from_past = {
+        self.options: dict[str, Any] = {
             name: value
             for name, value in fit_options.items()
-            if name not in ("keep", "kind", "previous", "matrix")
+            if name not in ("keep", "kind", "previous", "method")
+            and (name != "matrix" or isinstance(value, str))
         }
-        self.options: dict[str, Any] = from_past | (
-            {"matrix": "gerber"} if isinstance(fit_options.get("matrix"), str) else {}
-        )
 
-    def todays_model(self) -> FactorModel:
-        """Fitted as the strategies that are tested would be, were today a rebalance."""
-        history = self.model.history
-        recent = latest_window(history, self.window if self.is_possible else None)
-        if recent is history:
-            return self.model
+    def today(
+        self, offers: Offers, volatility: float, beliefs: Any, holdings: pd.Series | None
+    ) -> tuple[pd.DataFrame, Offers]:
+        """What each strategy would order, were today a rebalance; and those that have an answer."""
+        stop, assets = len(self.panel.dates), self.panel.assets
+        data = BacktestData(self.panel, None, self.risk_free, offers.signal)
+        past, weights = Past(data, stop - self.window, stop), {}
         # The whole history's model has said all that this fit would.
         with collected_notices():
-            return fit(recent, kind=self.model.settings.kind, **self.options)
+            model = past.model(**self.options)
+            if offers.signal is not None and not is_dated(offers.signal):
+                # A strategy passes over assets that its window lacks, and so would miss a typo.
+                _ = OptimizerInputs.of(self.model, expected_returns=offers.signal).excess_means
+        first = next(iter(offers.rules))
+        for name, rule in offers.rules.items():
+            position = None
+            if holdings is not None and rule.needs_holdings:
+                halted = holdings.index.intersection(assets[~past.trading])
+                position = Position(holdings, halted, is_first=False)
+            try:
+                with collected_notices() as notices:
+                    weights[name] = rule.start()(past, position)
+            except TailFactorsError as error:
+                if name in (first, "benchmark") or name in offers.hindsight:
+                    raise
+                notify(f"{title_of(name)} is left out, since it has no weights today: {error}")
+            if name in ("mandate", "benchmark"):
+                notify(*(notice for notice in notices if notice not in model.notices))
+        if first != "mandate":
+            signal = past.signal()
+            rate = past.rate if signal is not None or is_named(beliefs, HISTORY) else 0.0
+            stated = beliefs if signal is None else signal
+            _warn_of(model, partial(fat_tailed, model, volatility, risk_free=rate), stated)
+        table = pd.DataFrame(
+            {title_of(name): pd.Series(book).reindex(assets) for name, book in weights.items()}
+        )
+        rules = {name: offers.rules[name] for name in weights}
+        return table.fillna(0.0).rename_axis("asset"), replace(offers, rules=rules)
 
-    def walk_forward(
-        self,
-        volatility: float,
-        basis: Basis,
-        cost_bps: float,
-        risk_free: RiskFree,
-        progress: Progress | None,
-    ) -> Iterator[Section]:
-        if not (self.is_possible and self.model.n_factors):
-            return
-        month = periods_in(1, self.model.periods_per_year)
+    def record(
+        self, offers: Offers, cost_bps: float | None, progress: Progress | None
+    ) -> Record | None:
+        if not self.is_tested:
+            return None
+        month = periods_in(1, self.year)
         n_periods, n_assets = self.panel.returns.shape
         affordable = min(max(_CELLS_IN_WINDOWS // (self.window * n_assets), 12), _MOST_REBALANCES)
         every = month * -(-(n_periods - self.window) // (month * affordable))
-        # Today's weights have no earlier ones to carry over, and so neither have these.
-        options = {"volatility": volatility, "expected_returns": basis.tested, "track": False}
-        rules = strategies(_STRATEGIES, **options, **self.options)
         try:
             results = walk_forward(
                 self.panel,
-                rules,
+                offers.rules,
                 self.window,
                 every,
                 cost_bps,
-                risk_free=risk_free,
+                expected_returns=offers.signal,
+                risk_free=self.risk_free,
                 progress=progress,
             )
         except DataError as error:
-            self.notices.append(f"The walk-forward test could not be run: {error}")
-            return
-        period = period_name(self.model.periods_per_year)
-        yield backtest_section(
-            results,
-            f"Every {counted(every, period)}, each strategy was rebuilt from the previous "
-            f"{counted(self.window, period)}, and paid {cost_bps:g} basis points on what it "
-            f"traded. The factor portfolios and targeted equal weight aim at {volatility:.0%} "
-            f"volatility; the others are fully invested. {basis.in_test}",
-        )
+            self.obstacle = f"The walk-forward test could not be run: {error}."
+            return None
+        return Record(results, offers.benchmark)
 
-    def coverage(self, book: pd.Series, name: str) -> Iterator[Section]:
-        if not self.is_possible:
+    def forecasts(
+        self, holdings: pd.Series | Book | None, record: Record | None
+    ) -> Iterator[RiskBacktest]:
+        """The last 250 forecasts of VaR, for the holdings or else for the strategy's own books."""
+        book: Any = holdings
+        if holdings is None and record:
+            book = partial(_book_after, record.run.weights)
+        if not self.is_tested or book is None:
             return
         recent = self.panel.part(slice(-self.window - BASEL_PERIODS, None))
         try:
-            record = backtest_risk(recent, book, window=self.window, **self.options)
+            yield backtest_risk(recent, book, window=self.window, method="pca", **self.options)
         except DataError as error:
-            self.notices.append(f"The risk forecasts could not be tested: {error}")
-            return
-        yield coverage_section(record, name)
+            notify(f"The risk forecasts could not be tested: {error}")
+
+
+def _book_after(weights: pd.DataFrame, model: FactorModel) -> pd.Series:
+    """The latest that was decided by the model's last period; a row is dated by the next one."""
+    decided = weights.index.searchsorted(model.returns.index[-1], "right")
+    return weights.iloc[max(decided - 1, 0)]
+
+
+def _warn_of(model: FactorModel, portfolio: Callable[..., pd.Series], beliefs: Any) -> None:
+    """A strategy keeps its notices to itself, so they are asked of the portfolio that it holds."""
+    with collected_notices() as notices:
+        portfolio(expected_returns=beliefs)
+    # This window's factors are not those that the page names.
+    floored = floored_factors(model)
+    words = f"of {listing(floored)} ", f"of {counted(len(floored), 'factor')} in the latest window "
+    notify(*(notice.replace(*words) for notice in notices))

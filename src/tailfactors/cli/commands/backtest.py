@@ -6,10 +6,9 @@ from typing import Any, Literal
 
 import pandas as pd
 
-from tailfactors.backtest.results.comparison import RISK_MEASURES, compare
-from tailfactors.backtest.results.result import summarise
+from tailfactors.backtest.results.comparison import RISK_MEASURES
 from tailfactors.backtest.strategies import StrategyLike, strategies
-from tailfactors.backtest.targeted import TARGETED
+from tailfactors.backtest.targeted import TARGETED, TargetedRule
 from tailfactors.backtest.walk_forward import walk_forward
 from tailfactors.cli.console import progress_bar
 from tailfactors.cli.flags.beliefs import read_beliefs
@@ -34,7 +33,8 @@ from tailfactors.data.read import read_panel
 from tailfactors.data.side_tables import read_membership, read_series
 from tailfactors.errors import OptionError, require_count
 from tailfactors.portfolio.closed_forms.portfolios import CLOSED_FORMS
-from tailfactors.report.formats import backtest_columns, factor_table, growth_table
+from tailfactors.report.formats import backtest_columns, growth_table
+from tailfactors.report.record.results import Record
 
 Name = Literal[
     "fat-tailed",
@@ -179,8 +179,8 @@ def backtest(
             progress=progress,
             **charges,
         )
-    summary = summarise(results, benchmark, trials=trials, by_factor=by_factor)
-    first = next(iter(results))
+    record = Record(results, benchmark, trials, by_factor)
+    summary, first = record.summary, next(iter(results))
     earned = pd.DataFrame({name: run.returns for name, run in results.items()})
     data: dict[str, Any] = {
         "summary": summary,
@@ -190,22 +190,24 @@ def backtest(
     shown = {"Out of sample, after costs": summary[[*backtest_columns(summary), "failures"]]}
     shown["Returns"] = growth_table(summary)
     if by_factor:
-        shown["Mean return a year by source, in percent"] = 100 * factor_table(summary)
-    if len(results) > 1 and len(earned) >= 10:
-        data["differences"] = differences = compare(results, first)
+        shown["Mean return a year by source, in percent"] = record.sources
+    if (differences := record.differences) is not None:
+        data["differences"] = differences
         on_risk = differences.index.isin(RISK_MEASURES, "measure")
         shown[f"Each less {first}, with 95% intervals"] = differences[on_risk]
     if output and HTML.fits(output):
-        from tailfactors.report.sections.backtest import backtest_report
+        from tailfactors.report.sections.backtest import backtest_page
 
-        when = "after each row of weights" if target_weights and not every else None
-        method = (
-            f"Rebalanced {when or 'every ' + (every or 'month')} on {'at least ' * expanding}a "
-            f"window of {window or 'three years'}, at {results[first].charges}."
-        )
-        report = backtest_report(
-            results, method, panel.summary, benchmark=benchmark, trials=trials, by_factor=by_factor
-        )
-        save_page(report, output)
+        inputs = {
+            "Expected returns": expected_returns,
+            "Target weights": target_weights,
+            "Universe": membership,
+            "Delisting returns": delisting_returns,
+            "Benchmark": Path(against) if against and not is_run else None,
+        }
+        facts = {term: f"From {path.name}" for term, path in inputs.items() if path}
+        if names.keys() & TARGETED:
+            facts["Set volatility"] = f"{100 * (volatility or TargetedRule.volatility):g}% a year"
+        save_page(backtest_page(record, subtitle=panel.summary, facts=facts), output)
         output = None
     deliver(data, earned, shown, output, json)

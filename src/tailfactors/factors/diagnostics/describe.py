@@ -21,8 +21,8 @@ _FEWEST_SHARED = 20
 # The least correlation at which a group or a reference is a match, and so names a factor.
 MATCHES = {"group": 0.5, "reference": 0.6}
 _MARKET = 0.75
-# A holding is named if it has this much of the largest one's risk; the other side, if it has more.
-_NOTABLE, _OTHER_SIDE = 0.4, 0.6
+# A holding is named if it has this much of the largest one's part; the other side, if it has more.
+_NOTABLE, _OTHER_SIDE = 0.2, 0.5
 
 
 def describe_factors(
@@ -78,7 +78,9 @@ def describe_factors(
         1, model.volatilities.to_numpy(), where=model.in_factors, out=np.zeros(len(model.assets))
     ).astype(np.float32)
     fits = table.assign(market_fit=cross_correlations(market[:, None], scores.to_numpy())[0])
-    table.insert(0, "name", [_name(row, risk[name], sectors) for name, row in fits.iterrows()])
+    # Each holding's part of the factor's variance, signed by its side. A mere hedge has little.
+    parts = (model.factor_weights * model.loadings).clip(lower=0) * np.sign(model.factor_weights)
+    table.insert(0, "name", [_name(row, parts[name], sectors) for name, row in fits.iterrows()])
     return table
 
 
@@ -96,12 +98,12 @@ def labels_of(described: pd.DataFrame) -> pd.Series:
     return pd.Series(labels, described.index, object)
 
 
-def _name(fits: pd.Series, risk: pd.Series, sectors: pd.Series | None) -> str:
+def _name(fits: pd.Series, parts: pd.Series, sectors: pd.Series | None) -> str:
     for kind in ("reference", "market", "group"):
         if abs(fit := fits.get(f"{kind}_fit", 0)) >= MATCHES.get(kind, _MARKET):
             name = fits.get(kind, "broad market")
             return f"Short {name}" if fit < 0 else fits.get(kind, "Broad market")
-    sizes = risk / risk.abs().max()
+    sizes = parts / parts.abs().max()
     longs, shorts = (side[side >= _NOTABLE].nlargest(3) for side in (sizes, -sizes))
     if longs.empty:
         return f"Short {_holdings(shorts, sectors)}"
@@ -131,7 +133,7 @@ def _correlations(left: pd.DataFrame, right: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(values, left.columns, right.columns)
 
 
-def _sectors(groups: Groups, assets: pd.Index) -> pd.Series:
+def as_groups(groups: Groups) -> pd.Series:
     labels = (
         pd.Series(groups) if isinstance(groups, Mapping) else as_frame(groups, "groups").iloc[:, 0]
     )
@@ -139,7 +141,11 @@ def _sectors(groups: Groups, assets: pd.Index) -> pd.Series:
         raise DataError(
             f"groups: {listing(labels.index[labels.index.duplicated()])} appears twice; keep one"
         )
-    labels = labels.reindex(assets)
+    return labels
+
+
+def _sectors(groups: Groups, assets: pd.Index) -> pd.Series:
+    labels = as_groups(groups).reindex(assets)
     if labels.nunique() < 2:
         raise DataError(
             f"groups must put assets such as {listing(assets, 3)} into at least 2 groups"

@@ -1,65 +1,76 @@
-"""Figures of portfolios."""
-
-from typing import Any
+"""Charts of portfolios."""
 
 import numpy as np
 import pandas as pd
-from matplotlib.figure import Figure
 
-from tailfactors.report.figures.style import (
-    COLOURS,
-    MUTED,
-    as_percent,
-    legend_above,
-    panels,
-    styled,
-    time_axis,
-)
+from tailfactors.report.charts.kinds import Area, Axis, Bars, Columns, Line, Plot, Rule
 from tailfactors.stats.moments import drawdown, growth
 
+# Growth by more than this is drawn on a log scale, where equal returns look equal.
+_WIDE = 4
 
-@styled
-def growth_and_drawdown(returns: pd.DataFrame, title: str) -> Figure:
-    """One line a column of simple returns; the first two, the main comparison, stand out."""
-    figure, (value, fall) = panels(
-        rows=2, height=4.6, top=0.6, bottom=0.3, height_ratios=(2, 1), hspace=0.3
-    )
+
+def growth_and_drawdown(returns: pd.DataFrame, title: str) -> list[Plot]:
+    """One line a column of simple returns; the first stands out."""
+    values: list[Line] = []
+    falls: list[Line] = []
     for order, (name, column) in enumerate(returns.items()):
-        look: dict[str, Any] = {
-            "color": COLOURS[order % len(COLOURS)],
-            "linewidth": 1.5 if order < 2 else 0.8,
-            "zorder": 3 - order / 100,
-        }
-        times, earned = time_axis(value, returns.index), column.to_numpy()
-        value.plot(times, growth(earned), label=str(name), **look)
-        fall.plot(time_axis(fall, returns.index), -drawdown(earned), **look)
-    value.set_title(title)
-    fall.set_title("Drawdown")
-    as_percent(fall.yaxis)
-    legend_above(figure, value, 7)
-    return figure
+        earned = column.dropna()
+        for lines, path in ((values, growth(earned.to_numpy())), (falls, -drawdown(earned.values))):
+            lines.append(Line(pd.Series(path, earned.index), str(name), thin=order > 0))
+    every = np.concatenate([line.values for line in values])
+    is_log = bool(every.min() > 0 and every.max() > _WIDE * every.min())
+    return [
+        Plot(title + ", on a log scale" * is_log, values, Axis(".2f", log=is_log)),
+        Plot("Drawdown: the fall from the last peak", falls, Axis(".1%"), short=True),
+    ]
 
 
-@styled
-def largest_weights(weights: pd.DataFrame, most: int = 30) -> Figure:
-    """The first portfolio's largest holdings as bars, and the second's beside them as dots."""
-    first, second = weights.columns[:2]
-    shown = weights.loc[weights[first].abs().nlargest(most).index].sort_values(
-        first, ascending=False
+def largest_weights(weights: pd.DataFrame, title: str, most: int = 12) -> Bars:
+    """The rows that are largest in any column, in the order of the first."""
+    sizes = weights.abs().max(axis=1)
+    shown = weights.loc[sizes[sizes > 0].nlargest(most).index]
+    return Bars(title, shown.sort_values(shown.columns[0], ascending=False))
+
+
+def yearly_returns(table: pd.DataFrame) -> Plot:
+    columns = [Columns(column, str(name)) for name, column in table.items()]
+    return Plot("Return in each year", columns, Axis(".1%"))
+
+
+def weights_through_time(weights: pd.DataFrame, title: str, most: int = 8) -> Plot:
+    """The columns that are largest on average, and the others' longs and shorts."""
+    sizes = weights.abs().mean()
+    named = sizes[sizes > 0].nlargest(most).index
+    rest = weights.drop(columns=named)
+    areas = [Area(weights[name], str(name)) for name in named]
+    for name, side in (("Other longs", rest.clip(lower=0)), ("Other shorts", rest.clip(upper=0))):
+        if side.any(axis=None):
+            areas.append(Area(side.sum(axis=1), name, colour="faint"))
+    return Plot(title, areas, Axis(".1%"))
+
+
+def exposure_through_time(exposure: pd.DataFrame) -> Plot:
+    lines = [
+        Line(exposure["gross"], "Gross: longs plus shorts", colour="ink", thin=True),
+        Line(exposure["net"], "Net: longs less shorts", colour="teal", thin=True),
+    ]
+    return Plot("Exposure, as a share of capital", lines, Axis(".0%", low=0), short=True)
+
+
+def relative_growth(returns: pd.Series, benchmark: pd.Series) -> Plot:
+    ratio = (1 + returns).cumprod() / (1 + benchmark).cumprod()
+    lines = [Line(ratio.dropna() - 1, str(returns.name), filled=True)]
+    return Plot("Value against the benchmark's: rising is a gain on it", lines, Axis("+.1%"))
+
+
+def sharpe_leads(leads: pd.DataFrame, name: str) -> Bars:
+    return Bars(
+        f"{name}: its lead in Sharpe ratio over each of the others",
+        leads[["difference"]].set_axis(["Lead"], axis=1),
+        "+.2f",
+        intervals=[("95% interval", leads["low"], leads["high"])],
+        dots=True,
+        rules=[Rule(0)],
+        colours=[*leads.index],
     )
-    figure, (axes,) = panels(height=2.9, bottom=0.95)
-    positions = np.arange(len(shown))
-    axes.bar(positions, shown[first], 0.7, label=str(first))
-    axes.plot(positions, shown[second], "o", markersize=4, color=COLOURS[1], label=str(second))
-    axes.axhline(0, color=MUTED, linewidth=0.6)
-    axes.set_xticks(positions, [short_label(asset) for asset in shown.index], rotation=90)
-    axes.grid(False, axis="x")
-    axes.set_title("Largest holdings, as a share of capital")
-    as_percent(axes.yaxis)
-    axes.legend()
-    return figure
-
-
-def short_label(label: object, most: int = 11) -> str:
-    text = "".join(character for character in str(label) if character.isprintable())
-    return text if len(text) <= most else text[: most - 1] + "…"

@@ -1,55 +1,30 @@
-"""Figures of how far the factors can be trusted."""
+"""Charts of how far the factors can be trusted."""
 
-import numpy as np
 import pandas as pd
-from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
 
 from tailfactors.factors.diagnostics.drift import FactorHistory
-from tailfactors.report.figures.style import (
-    BLUE,
-    COLOURS,
-    MUTED,
-    RED,
-    as_percent,
-    legend_above,
-    panels,
-    styled,
-    time_axis,
-)
+from tailfactors.report.charts.kinds import Axis, Dots, Layer, Line, Plot, Rule
 
 
-@styled
-def against_noise(table: pd.DataFrame) -> Figure:
-    figure, (axes,) = panels(height=2.6)
+def against_noise(table: pd.DataFrame) -> Plot:
     sizes = (table["eigenvalue"] / table["noise_edge"]).clip(lower=0.1)
-    for kept, colour, label in ((True, BLUE, "Kept"), (False, "#aab3bd", "Not kept")):
-        axes.plot(sizes[table["kept"] == kept], "o", color=colour, label=label)
-    axes.axhline(1, color=RED, linewidth=1, label="The most that noise produces")
+    layers: list[Layer] = [
+        Dots(sizes[table["kept"] == kept], name, colour=colour)
+        for kept, colour, name in ((True, "blue", "Kept"), (False, "faint", "Not kept"))
+        if (table["kept"] == kept).any()
+    ]
     bar = table["threshold"].iloc[0] / table["noise_edge"].iloc[0]
-    axes.axhline(bar, color=MUTED, linewidth=1, linestyle="--", label="The bar for keeping one")
-    axes.set(yscale="log", title="Each direction's variance, against the noise", xlabel="Rank")
-    axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
-    axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}×"))
-    axes.yaxis.set_minor_formatter(NullFormatter())
-    axes.xaxis.set_major_locator(MaxNLocator(12, integer=True))
-    axes.tick_params(which="minor", length=0)
-    axes.margins(x=0.03)
-    axes.legend()
-    return figure
+    layers += [Rule(1, "The most from noise", colour="red"), Rule(bar, "The bar for keeping one")]
+    title = "Each direction's variance, as a multiple of the most that noise produces"
+    return Plot(title, layers, Axis(".2f", log=True), Axis(",.0f", "Rank"))
 
 
-@styled
-def through_time(history: FactorHistory, shown: pd.Index) -> Figure:
-    figure, (shares, tails) = panels(2, height=3, top=0.6, bottom=0.3)
-    for axes, table in ((shares, history.variance_explained), (tails, history.excess_kurtosis)):
-        times = time_axis(axes, table.index, ticks=6)
-        for colour, name in zip(COLOURS, shown, strict=False):
-            axes.plot(
-                times, np.asarray(table[name]), "o-", markersize=2.5, color=colour, label=name
-            )
-    shares.set(title="Variance explained", ylim=(0, None))
-    tails.set_title("Excess kurtosis")
-    as_percent(shares.yaxis)
-    legend_above(figure, shares, len(COLOURS))
-    return figure
+def through_time(history: FactorHistory, names: pd.Series) -> list[Plot]:
+    """For the factors that `names` has."""
+    return [
+        Plot(title, [Line(table[code], name, dots=True) for code, name in names.items()], axis)
+        for title, table, axis in (
+            ("Variance explained", history.variance_explained, Axis(".1%", low=0)),
+            ("Excess kurtosis", history.excess_kurtosis, Axis(".1f")),
+        )
+    ]

@@ -1,146 +1,43 @@
-"""The report's section on walk-forward results."""
+"""The page of a backtest, and the main report's section on the same."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
 import pandas as pd
 
-from tailfactors.backtest.results.comparison import RISK_MEASURES, compare
-from tailfactors.backtest.results.result import WalkForward, summarise
+from tailfactors.backtest.results.result import WalkForward
 from tailfactors.data.calendar import period_label
 from tailfactors.data.frames import Table
-from tailfactors.errors import counted, listing, require_choice
-from tailfactors.report.figures import portfolios as portfolio_figures
-from tailfactors.report.figures import risk as risk_figures
-from tailfactors.report.formats import (
-    COLUMNS,
-    backtest_columns,
-    factor_table,
-    growth_table,
-    period_name,
-    title_of,
-)
+from tailfactors.errors import copied_notices, counted, listing
+from tailfactors.report.figures import portfolios as charts
+from tailfactors.report.formats import COLUMNS, growth_table, period_name
 from tailfactors.report.page import (
     OUT_OF_SAMPLE,
     Block,
     Chart,
     DataTable,
+    Facts,
     Finding,
+    Fold,
+    KeyFigure,
     Notes,
     Report,
     Section,
 )
+from tailfactors.report.record import verdicts
+from tailfactors.report.record.results import Record
+from tailfactors.report.record.words import (
+    MEANINGS,
+    TERMS,
+    called,
+    mandate_in_words,
+    run_facts,
+    span,
+)
+from tailfactors.report.sections import through_time
 
-_FEWEST_TO_COMPARE = 10
-
-
-def backtest_section(
-    results: Mapping[str, WalkForward],
-    method: str,
-    benchmark: str | Table | None = None,
-    trials: int | None = None,
-    by_factor: bool = False,
-) -> Section:
-    """The first strategy is the one on trial, and the second is its yardstick."""
-    runs = {title_of(name): run for name, run in results.items()}
-    if isinstance(benchmark, str):
-        require_choice("benchmark", benchmark, results)
-        benchmark = title_of(benchmark)
-    name, first = next(iter(runs.items()))
-    table = summarise(runs, benchmark, trials=trials, by_factor=by_factor)
-    earned = pd.DataFrame({label: run.returns for label, run in runs.items()})
-    if not isinstance(benchmark, str | None):
-        earned["Benchmark"] = first.benchmark_returns(benchmark)
-    span = f"{period_label(earned.index[0])} to {period_label(earned.index[-1])}"
-    blocks: list[Block] = [
-        f"{method} Nothing later than each rebalance was used. The results run from {span}. If the "
-        "file holds only assets that survived, they are flattered all the same.",
-        DataTable(
-            "out_of_sample",
-            table[backtest_columns(table)],
-            f"After costs, {_cash(first)}. ES is the average loss on the worst 2.5% of "
-            f"{period_name(first.periods_per_year)}s. Turnover is bought plus sold a year, in "
-            "multiples of capital.",
-        ),
-        Chart(
-            "out_of_sample_growth",
-            portfolio_figures.growth_and_drawdown(
-                earned, "Growth of 1, out of sample and after costs"
-            ),
-        ),
-    ]
-    findings = [_performance(name, first, table)]
-    blocks += _returns_tables(table, trials or len(runs))
-    if benchmark is not None and pd.notna(table.loc[name, "information_ratio"]):
-        findings.append(_active(name, table.loc[name], len(earned) / first.periods_per_year))
-    if len(runs) > 1 and len(earned) >= _FEWEST_TO_COMPARE:
-        leads = _leads(runs, name)
-        blocks.append(
-            DataTable(
-                "out_of_sample_differences",
-                _in_words(leads),
-                f"{name} less each other strategy, with 95% block-bootstrap intervals. * The "
-                "interval excludes zero; other differences could be luck.",
-            )
-        )
-        findings.append(_verdict(name, list(runs)[1], leads, table))
-    blocks.append(
-        Chart("predicted_risk", risk_figures.predicted_against_realised(first.risk, name))
-    )
-    notes = [note for label, run in runs.items() for note in _notes(label, run)]
-    if notes:
-        blocks.append(Notes(notes))
-    if table["failures"].any():
-        evidence = f"{table['failures'].sum():,} in all, listed with the results."
-        findings.append(Finding("Some rebalances failed.", evidence))
-    if ruined := [label for label in list(runs)[1:] if runs[label].is_ruined]:
-        findings.append(Finding("Some strategies lost all their capital.", f"{listing(ruined)}."))
-    return Section("Walk-forward results", blocks, findings, OUT_OF_SAMPLE)
-
-
-def _returns_tables(table: pd.DataFrame, trials: int) -> list[Block]:
-    caption = "Growth is compound, and includes what cash earned."
-    if "active_return" in table:
-        caption += " Active return is the mean a year over the benchmark's."
-    if "deflated_sharpe" in table:
-        caption += (
-            " The deflated Sharpe ratio is the confidence that the true one is above the best that "
-            f"{counted(trials, 'trial')} would show by luck."
-        )
-    blocks: list[Block] = [DataTable("out_of_sample_returns", growth_table(table), caption)]
-    if len(parts := factor_table(table)):
-        caption = (
-            "Mean return a year in percent, by the loadings that were known at the time. The parts "
-            "add up to the mean with cash."
-        )
-        blocks.append(DataTable("out_of_sample_by_factor", 100 * parts, caption))
-    return blocks
-
-
-def _active(name: str, ours: pd.Series, years: float) -> Finding:
-    ratio, margin = ours["information_ratio"], 1.96 / years**0.5
-    return Finding(
-        f"It {'beat' if ratio >= 0 else 'trailed'} its benchmark by "
-        f"{abs(ours['active_return']):.1%} a year.",
-        f"The information ratio of {_as_subject(name)} was {ratio:z.2f} ± {margin:.2f}, on a "
-        f"tracking error of {ours['tracking_error']:.1%}.",
-    )
-
-
-def _cash(run: WalkForward) -> str:
-    if not run.cash.any():
-        return "with no interest on cash"
-    return f"and over cash, which earned {run.risk_free:.1%} a year"
-
-
-def _notes(name: str, run: WalkForward) -> list[str]:
-    if not len(gone := run.delistings):
-        return list(run.notices)
-    named = listing([f"{asset} on {period_label(date)}" for date, asset in gone.items()])
-    ended = (
-        f"{name}: {counted(len(gone), 'holding')} stopped trading and became cash, at the last "
-        f"price and any delisting return that was given: {named}."
-    )
-    return [*run.notices, ended]
+_COLUMNS = ["growth", "volatility", "sharpe_ratio", "max_drawdown", "es", "excess_kurtosis"]
+_MORE_COLUMNS = ["mean", "turnover"]
 
 
 def backtest_report(
@@ -152,74 +49,176 @@ def backtest_report(
     trials: int | None = None,
     by_factor: bool = False,
 ) -> Report:
-    """A report on walk-forward runs, by name.
+    """A page on walk-forward runs: the verdict, then years, drawdowns, crises and weights.
 
-    `method` is a sentence on how they were made. The other options are those of `summarise`.
+    Args:
+        results: runs by name. The first is on trial, against the benchmark and any equal weights
+            among the others, or else against the second.
+        method: a sentence on how they were made, beyond the window, costs and cash rate, which
+            the page states.
+        subtitle: the line beneath the heading.
+        benchmark, trials, by_factor: as in `summarise`.
+
+    Returns:
+        A `Report`.
+
+    Examples:
+        >>> runs = tail.walk_forward(returns, ["ledoit-wolf", "equal-weight"], every="1Q")
+        >>> list(tail.backtest_report(runs).tables["by_year"])
+        ['Ledoit-Wolf', 'Equal-weight']
     """
-    section = backtest_section(results, method, benchmark, trials, by_factor)
-    return Report("Walk-forward backtest", subtitle, [section])
+    return backtest_page(Record(results, benchmark, trials, by_factor), method, subtitle)
 
 
-def _leads(runs: Mapping[str, WalkForward], name: str) -> pd.DataFrame:
-    """`compare`, turned round: the named strategy less each of the others."""
-    table = compare(runs, name)
-    table = table[table.index.isin(RISK_MEASURES, "measure")]
-    return table.assign(difference=-table["difference"], low=-table["high"], high=-table["low"])
+def backtest_page(
+    record: Record, method: str = "", subtitle: str = "", facts: Mapping[str, str] | None = None
+) -> Report:
+    """`facts` are what was run, where the results do not show it."""
+    with copied_notices() as notices:
+        findings = [verdicts.did_it_work(record), *verdicts.tails(record)]
+        findings += [*verdicts.against_benchmark(record), *verdicts.mishaps(record)]
+        meanings = {name: MEANINGS[name] for name in record.runs if name in MEANINGS}
+        blocks: list[Block] = [_introduction(record), *[Facts(meanings)] * bool(meanings)]
+        sections = [Section("Did it work?", [*blocks, *_results(record)], findings, OUT_OF_SAMPLE)]
+        topics = _topics(record)
+    held = record.run.weights.loc[:, record.run.weights.any()].T.rename_axis("asset")
+    caption = "As ordered, and dated by the first period that they were held."
+    topics["What it held"].append(
+        DataTable("weights", held, caption, ".2%", folded="Every weight, at every rebalance")
+    )
+    sections += [Section(title, blocks, badge=OUT_OF_SAMPLE) for title, blocks in topics.items()]
+    sections.append(Section("Terms", [Facts(TERMS)]))
+    ours = record.table.loc[record.name]
+    predicted = ours["predicted_volatility"]
+    note = "A year." + f" Predicted: {predicted:.1%}." * bool(pd.notna(predicted))
+    costs = f"Times capital a year, bought plus sold. Costs took {ours['costs']:.2%} a year."
+    stated = {"Strategy": f"{record.name}, on {counted(record.run.weights.shape[1], 'asset')}"}
+    for name, run in record.runs.items():
+        stated |= {name: mandate_in_words(run.mandate)} if run.mandate else {}
+    stated |= run_facts(record.run) | benchmark_fact(record) | dict(facts or {})
+    return Report(
+        f"Backtest of {called(record.name)}",
+        subtitle or span(record.run.returns.index),
+        sections,
+        key_figures=[
+            *verdicts.key_figures(record),
+            KeyFigure("Volatility", f"{ours['volatility']:.1%}", note),
+            KeyFigure("Turnover", f"{ours['turnover']:.1f}×", costs),
+        ],
+        lead=[lead_chart(record)],
+        facts=stated | ({"Method": method} if method else {}),
+    ).noting(*record.run.notices, *notices)
+
+
+def record_section(
+    record: Record, findings: Sequence[Finding], groups: pd.Series | None, badge: str
+) -> Section:
+    """For the main report, with the detail folded and only the first of the findings on top."""
+    others = [*verdicts.tails(record), *verdicts.against_benchmark(record)]
+    findings = [*findings, *(replace(each, leads=False) for each in others)]
+    folds = [Fold(title, blocks) for title, blocks in _topics(record, groups).items()]
+    blocks = [_introduction(record), *_results(record), *folds]
+    return Section("Did it work?", blocks, [*findings, *verdicts.mishaps(record)], badge)
+
+
+def lead_chart(record: Record, how: str = "out of sample") -> Chart:
+    shown = record.earned[[record.name, *record.rivals]]
+    panels = charts.growth_and_drawdown(shown, f"Growth of 1 after costs, {how}")
+    meanings = (
+        f"{name}: {MEANINGS[name][0].lower()}{MEANINGS[name][1:]}"
+        for name in shown
+        if name in MEANINGS and name in record.runs
+    )
+    return Chart("out_of_sample_growth", panels, " ".join(meanings), stacked=True)
+
+
+def benchmark_fact(record: Record) -> dict[str, str]:
+    if record.benchmark_name in record.runs:
+        return {"Benchmark": MEANINGS.get(record.benchmark_name, record.benchmark_name).rstrip(".")}
+    return {} if record.benchmark is None else {"Benchmark": "A series of returns, with no costs"}
+
+
+def _topics(record: Record, groups: pd.Series | None = None) -> dict[str, list[Block]]:
+    topics = {
+        "Years and months": through_time.calendar_blocks(record),
+        "Drawdowns and crises": through_time.fall_blocks(record),
+        "Against the benchmark": through_time.benchmark_blocks(record),
+        "What it held": through_time.weight_blocks(record, groups),
+        "Where the return came from": _by_factor(record),
+    }
+    return {title: blocks for title, found in topics.items() if (blocks := [*found])}
+
+
+def _introduction(record: Record) -> str:
+    return (
+        f"Each strategy was rebuilt {counted(len(record.run.windows), 'time')} from the prices "
+        "known by then, held until the next time, and charged for its trades. If the file holds "
+        "only assets that survived, the results are flattered all the same."
+    )
+
+
+def _results(record: Record) -> Iterator[Block]:
+    table, run = record.table, record.run
+    mishaps = [name for name in ("delistings", "ruined") if record.summary[name].any()]
+    cash = f"The mean is over cash, which earned {run.risk_free:.1%} a year" * bool(run.cash.any())
+    yield DataTable(
+        "out_of_sample",
+        table[[*_COLUMNS, *_MORE_COLUMNS, *mishaps]],
+        f"After costs. Growth is compound. {cash or 'Cash earned no interest'}. "
+        f"ES is the average loss in the worst 2.5% of {period_name(run.periods_per_year)}s. "
+        "Turnover is bought plus sold a year, in multiples of capital.",
+        title=f"Walk-forward results, {span(run.returns.index)}",
+    )
+    more: list[Block] = []
+    if (leads := record.leads) is not None:
+        if len(ratios := leads.xs("sharpe_ratio", level="measure").dropna()):
+            caption = "Where a line crosses zero, the difference could be luck."
+            yield Chart("sharpe_leads", charts.sharpe_leads(ratios, record.name), caption)
+        caption = "Brackets are 95% block-bootstrap intervals. * The interval excludes zero."
+        title = f"{record.name} less each other"
+        more.append(DataTable("out_of_sample_differences", _in_words(leads), caption, title=title))
+    runs = table.loc[[*record.runs]]
+    caption = "Gross and net are averages."
+    if "deflated_sharpe" in table:
+        caption += (
+            " The deflated Sharpe ratio is the confidence that the true one is above the best that "
+            f"{counted(record.trials or len(runs), 'trial')} would show by luck."
+        )
+    figures = growth_table(runs).join(runs[["predicted_volatility", "gross", "net"]])
+    more.append(DataTable("out_of_sample_returns", figures, caption))
+    if len(record.earned.columns) > 1 + len(record.rivals):
+        every = charts.growth_and_drawdown(record.earned, "Growth of 1 after costs")[0]
+        more.append(Chart("every_growth", every))
+    yield Fold("Every strategy in detail", more)
+    notes = [note for each in [*record.runs.values()][1:] for note in each.notices]
+    notes += [_delistings(name, each) for name, each in record.runs.items() if len(each.delistings)]
+    if notes:
+        yield Fold(f"{counted(len(notes), 'note')} on delistings, errors and jumps", [Notes(notes)])
+
+
+def _by_factor(record: Record) -> Iterator[Block]:
+    if record.by_factor:
+        yield DataTable(
+            "out_of_sample_by_factor",
+            record.sources.rename(columns=record.titles),
+            "Mean return a year in percent, by the loadings that were known at the time. Specific "
+            "is what no factor explains. The parts add up to the mean with cash.",
+            ".2f",
+        )
+
+
+def _delistings(name: str, run: WalkForward) -> str:
+    named = [f"{asset} on {period_label(date)}" for date, asset in run.delistings.items()]
+    return (
+        f"{name}: {counted(len(named), 'holding')} stopped trading and became cash, at the last "
+        f"price and any delisting return that was given: {listing(named)}."
+    )
 
 
 def _in_words(leads: pd.DataFrame) -> pd.DataFrame:
     rows: dict[str, dict[str, str]] = {}
-    for (other, measure), lead in leads.iterrows():
-        figures = lead[["difference", "low", "high"]].map(f"{{:z{COLUMNS[measure][1]}}}".format)
-        rows.setdefault(other, {})[measure] = (
-            "{} ({} to {})".format(*figures) + " *" * lead["clear"]
-            if pd.notna(lead["difference"])
-            else "–"
-        )
+    for (other, measure), *figures, is_clear in leads.itertuples():
+        cells = (format(figure, f"z{COLUMNS[measure][1]}") for figure in figures)
+        text = "{} ({} to {})".format(*cells) + " *" * is_clear
+        rows.setdefault(other, {})[measure] = text if pd.notna(figures[0]) else "–"
     return pd.DataFrame.from_dict(rows, orient="index", dtype=object).rename_axis("against")
-
-
-def _performance(name: str, run: WalkForward, table: pd.DataFrame) -> Finding:
-    if run.is_ruined:
-        return Finding(
-            f"Without hindsight and after costs, {_as_subject(name)} lost all its capital.",
-            f"That was on {period_label(run.returns.idxmin())}, so it has no mean or Sharpe ratio.",
-        )
-    ours, years = table.loc[name], len(run.returns) / run.periods_per_year
-    margin = 1.96 / years**0.5
-    luck = (
-        "more than luck explains" if abs(ours["sharpe_ratio"]) > margin else "which could be luck"
-    )
-    best = table["sharpe_ratio"].fillna(float("-inf")).idxmax()
-    return Finding(
-        f"Without hindsight and after costs, {_as_subject(name)} "
-        f"{'earned' if ours['mean'] >= 0 else 'lost'} {abs(ours['mean']):.1%} a year"
-        f"{' over cash' if run.cash.any() else ''}.",
-        f"Its Sharpe ratio was {ours['sharpe_ratio']:z.2f} ± {margin:.2f} over {years:.1f} years, "
-        f"{luck}. Volatility was {ours['volatility']:.1%} against "
-        f"{ours['predicted_volatility']:.1%} predicted."
-        + (
-            f" {best} had the highest Sharpe ratio, {table.loc[best, 'sharpe_ratio']:.2f}."
-            if best != name
-            else ""
-        ),
-    )
-
-
-def _verdict(name: str, other: str, leads: pd.DataFrame, table: pd.DataFrame) -> Finding:
-    ours, theirs = table.loc[name], table.loc[other]
-    tails = leads.xs(other, level="strategy").loc[["es", "excess_kurtosis"]]
-    is_less, is_more = (tails["high"] < 0).any(), (tails["low"] > 0).any()
-    relation = "no clear difference in tail risk from"
-    if is_less != is_more:
-        relation = f"clearly {'less' if is_less else 'more'} tail risk than"
-    return Finding(
-        f"It showed {relation} {_as_subject(other)}.",
-        f"Expected shortfall was {ours['es']:.2%} against {theirs['es']:.2%}, and excess kurtosis "
-        f"{ours['excess_kurtosis']:.2f} against {theirs['excess_kurtosis']:.2f}.",
-    )
-
-
-def _as_subject(name: str) -> str:
-    is_proper = name.startswith(("Kelly", "Ledoit", "Gerber"))
-    return f"the {name if is_proper else name[:1].lower() + name[1:]} strategy"

@@ -1,6 +1,6 @@
 """The report's section on the data: its calendar, gaps, corrections and doubts."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
@@ -13,7 +13,6 @@ from tailfactors.factors.model import FactorModel
 from tailfactors.report.formats import period_name, sentence
 from tailfactors.report.page import Block, DataTable, Finding, Notes, Section
 
-_FINDINGS_A_KIND = 100
 _ROWS_IN_VIEW = 10
 _KINDS = {"simple": "simple returns", "log": "log returns", "difference": "differences"}
 _GAPS = {
@@ -24,9 +23,9 @@ _GAPS = {
 }
 
 
-def data_section(model: FactorModel, notices: Sequence[str]) -> Section:
+def data_section(model: FactorModel) -> Section:
     history, panel = model.history, model.panel
-    notes = (history.summary, *history.notices, *model.notices, *notices, _method(model))
+    notes = (history.summary, *history.notices, *model.notices, _method(model))
     blocks: list[Block] = [
         f"{_calendar(model)} {_gaps(panel)}",
         Notes([sentence(note) for note in notes if note]),
@@ -35,9 +34,9 @@ def data_section(model: FactorModel, notices: Sequence[str]) -> Section:
     ]
     if len(model.left_out):
         blocks.append(
-            DataTable("left_out", _left_out(model), folded="Every asset that gets no weight")
+            DataTable("left_out", _left_out(model), folded="Every asset that is left out")
         )
-    return Section("The data", blocks, _findings(model))
+    return Section("The data", blocks, _findings(model), short="Data")
 
 
 def _calendar(model: FactorModel) -> str:
@@ -71,13 +70,12 @@ def _corrections(panel: Panel) -> Iterator[Block]:
         stated = panel.as_simple("the report").stated[cells.rows, cells.columns]
         columns = {"date": panel.dates[cells.rows], "in_the_file": stated, heading: cells.corrected}
         table = pd.DataFrame(columns, panel.assets[cells.columns].rename("asset"))
-        largest = table.iloc[np.argsort(-np.abs(stated), kind="stable")[:_FINDINGS_A_KIND]]
-        cut = f", of which the {len(largest)} largest" * (len(largest) < len(table))
-        title = f"{caption}: {len(table):,}{cut}"
+        largest = table.iloc[np.argsort(-np.abs(stated), kind="stable")]
+        title = f"{caption}: {len(table):,}"
         if len(largest) > _ROWS_IN_VIEW:
             yield DataTable(name, largest, default=".1%", folded=title)
         else:
-            yield DataTable(name, largest, f"{title}.", ".1%")
+            yield DataTable(name, largest, default=".1%", title=title)
 
 
 def _audit(panel: Panel) -> list[Block]:
@@ -87,16 +85,10 @@ def _audit(panel: Panel) -> list[Block]:
     counts = ", ".join(
         f"{kind}: {count:,}" for kind, count in found["kind"].value_counts(sort=False).items()
     )
-    shown = found.groupby("kind", sort=False).head(_FINDINGS_A_KIND).set_index("asset")
-    shown = shown.astype({"kind": object, "detail": object})
-    rest = (
-        ""
-        if len(shown) == len(found)
-        else f" (the first {_FINDINGS_A_KIND} of each kind; tailfactors check lists all)"
-    )
+    shown = found.set_index("asset").astype({"kind": object, "detail": object})
     return [
         f"What the audit found, by kind. {counts.capitalize()}.",
-        DataTable("audit", shown, folded=f"The audit, by asset and date{rest}"),
+        DataTable("audit", shown, folded="The audit, by asset and date"),
     ]
 
 
@@ -128,14 +120,22 @@ def _left_out(model: FactorModel) -> pd.DataFrame:
 def _findings(model: FactorModel) -> list[Finding]:
     findings = []
     if not model.converged:
-        findings.append(Finding("ICA did not converge.", "Treat the factors with caution."))
+        findings.append(
+            Finding(
+                "The search for factors did not converge.",
+                "Treat the factors with caution.",
+                "warn",
+            )
+        )
     if len(model.left_out):
         reasons = model.left_out.value_counts()
         findings.append(
             Finding(
-                f"No weight goes to {len(model.left_out):,} of the {len(model.assets):,} assets.",
+                f"The factor portfolios leave out {len(model.left_out):,} of the "
+                f"{len(model.assets):,} assets.",
                 ", ".join(f"{reason}: {count:,}" for reason, count in reasons.items()).capitalize()
                 + ".",
+                leads=False,
             )
         )
     return findings

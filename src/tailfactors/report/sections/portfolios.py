@@ -1,75 +1,141 @@
-"""The report's section on the papers' portfolios."""
+"""The report's section on what to hold."""
+
+from collections.abc import Iterator, Sequence
 
 import pandas as pd
 
 from tailfactors.data.calendar import period_label
 from tailfactors.data.rates.cash import RiskFree
-from tailfactors.errors import counted, listing
+from tailfactors.errors import counted, notify
 from tailfactors.factors.model import FactorModel
-from tailfactors.portfolio.closed_forms.portfolios import floored_factors
-from tailfactors.portfolio.defaults import usual_sizing
 from tailfactors.portfolio.expectations import past_cash
-from tailfactors.portfolio.summary import (
-    exposure,
-    in_sample_returns,
-    performance,
-    results_in_doubt,
-)
-from tailfactors.report.basis import Basis
-from tailfactors.report.figures import portfolios as portfolio_figures
+from tailfactors.portfolio.summary import in_sample_returns, performance, results_in_doubt
+from tailfactors.report.figures import portfolios as charts
 from tailfactors.report.formats import period_name
-from tailfactors.report.page import IN_SAMPLE, Block, Chart, DataTable, Finding, Notes, Section
+from tailfactors.report.page import Block, Chart, DataTable, Finding, Fold, KeyFigure, Section
+from tailfactors.report.record.words import MEANINGS, called, opening
+from tailfactors.report.sections.through_time import by_group
+from tailfactors.risk.forecast import forecast_risk
 
-_MEANINGS = (
-    "Fat-tailed: the most return for the tail risk, if the factors are independent.",
-    "Kelly: the most return for the variance, so the highest expected Sharpe ratio.",
-    "Hybrid: equal risk in every factor.",
-    "Combined: halfway between Kelly and fat-tailed in its aversions.",
-    "Power-law: penalises each factor's fourth moment, variance and tails together.",
-    "Cokurtosis: the fat-tailed aim, measured on the factors' joint tails.",
-)
+_YOURS = "Your holdings"
+# A solver's zero.
+_DUST = 1e-7
 
 
 def portfolio_section(
-    model: FactorModel, weights: pd.DataFrame, volatility: float, risk_free: RiskFree, basis: Basis
+    model: FactorModel,
+    weights: pd.DataFrame,
+    risk_free: RiskFree = 0.0,
+    holdings: pd.Series | None = None,
+    groups: pd.Series | None = None,
+    beaten_by: Sequence[str] = (),
 ) -> Section:
-    """`weights` has a column for each closed form, by its title."""
-    earned = in_sample_returns(model, weights, risk_free)
-    results, sizes = performance(earned, model.periods_per_year), exposure(weights)
-    held = weights.loc[weights["Fat-tailed"].abs().sort_values(ascending=False).index]
-    period = period_name(model.periods_per_year)
-    window = counted(len(model.returns), period)
+    """`weights` has a column for each strategy, by its title; the first is the one to hold."""
+    name = weights.columns[0]
+    shown = weights[[name]]
+    if holdings is not None:
+        shown = pd.concat([shown, holdings.rename(_YOURS)], axis=1).fillna(0.0)
+    panels = [charts.largest_weights(shown, "Largest positions, as a share of capital")]
+    if groups is not None:
+        panels.append(charts.largest_weights(by_group(shown, groups), "Largest groups, net"))
+    order = weights[name].abs().sort_values(ascending=False, kind="stable").index
     blocks: list[Block] = [
-        f"Each portfolio rests on {basis.words}, and on a model of the {window} since "
-        f"{period_label(model.returns.index[0])}. It aims at {volatility:.0%} volatility a year, "
-        f"by its {usual_sizing(basis.expected_returns)} risk. The results below are on those same "
-        f"{period}s, with hindsight and no costs, rebalanced every {period}. Compare the "
-        "portfolios with each other; do not expect these returns.",
-        Notes(_MEANINGS),
+        f"These are the weights that each strategy would order after "
+        f"{period_label(model.returns.index[-1])}, by the rule that the next section tests. A "
+        "negative weight is a short position, and what the weights leave of 100% is cash.",
+        *[Chart("weights", panels)] * bool(shown.any(axis=None)),
+        _alternatives(model, weights),
         DataTable(
-            "performance",
-            results.rename_axis("portfolio"),
-            f"{_cash_basis(model, risk_free)} The fat-tailed ratio is the cube root of the annual "
-            "mean over the excess kurtosis; higher is better.",
+            "weights",
+            weights.loc[order],
+            default=".2%",
+            folded=f"Every weight of every strategy: {counted(len(weights), 'asset')}",
         ),
-        *results_in_doubt(model, weights, risk_free, results),
-        Chart("growth", portfolio_figures.growth_and_drawdown(earned, "Growth of 1, in sample")),
-        DataTable(
-            "exposure",
-            sizes.rename_axis("portfolio"),
-            "Shares of capital. Effective assets: the number of equal positions that would be as "
-            "concentrated.",
-        ),
-        Chart("weights", portfolio_figures.largest_weights(weights)),
-        DataTable("weights", held.rename_axis("asset"), default=".2%", folded="All weights"),
     ]
-    if floored := floored_factors(model):
-        blocks.append(
-            f"The kurtosis of {listing(floored)} cannot be told from zero, and was raised to its "
-            "standard error to keep the weights finite."
+    if holdings is not None:
+        trades = shown[[_YOURS, name]].assign(trade=shown[name] - shown[_YOURS])
+        trades = trades[trades.any(axis=1)].sort_values("trade", key=abs, ascending=False)
+        title = f"Trades from your holdings: {trades['trade'].abs().sum():.0%} of capital"
+        blocks.append(DataTable("trades", trades.rename_axis("asset"), "", ".2%", folded=title))
+    blocks.append(Fold("These weights, with hindsight", [*_hindsight(model, weights, risk_free)]))
+    return Section("What to hold", blocks, [_what_to_hold(weights[name], beaten_by)], "Today")
+
+
+def invested(weights: pd.Series) -> KeyFigure:
+    long, short, _ = _sides(weights)
+    sides = f": {long:.0%} long and {short:.0%} short" * (short > 0)
+    note = f"Of capital{', net' * (short > 0)}, in {called(str(weights.name), 'portfolio')}{sides}."
+    return KeyFigure("To hold today", f"{long - short:z.0%}", note)
+
+
+def _sides(weights: pd.Series) -> tuple[float, float, int]:
+    held = weights[weights.abs() > _DUST]
+    return float(held[held > 0].sum()), float(-held[held < 0].sum()) + 0.0, len(held)
+
+
+def _what_to_hold(weights: pd.Series, beaten_by: Sequence[str]) -> Finding:
+    name, (long, short, count) = str(weights.name), _sides(weights)
+    sides = [
+        f"Largest {side}: "
+        + ", ".join(f"{asset} {abs(weight):.1%}" for asset, weight in held.items())
+        for side, held in (
+            ("longs" if short else "positions", weights[weights > _DUST].nlargest(3)),
+            ("shorts", weights[weights < -_DUST].nsmallest(3)),
         )
-    findings = [_comparison(results), _holdings(weights["Fat-tailed"], sizes, volatility, basis)]
-    return Section("Today's portfolios", blocks, findings, IN_SAMPLE)
+        if len(held)
+    ]
+    size = f"{long:.0%} of capital" + f" long and {short:.0%} short" * (short > 0)
+    meaning = MEANINGS[name].rstrip(".")
+    evidence = ". ".join([f"It seeks {meaning[0].lower()}{meaning[1:]}", *sides]) + "."
+    if name == "Mandate" or "views" in name:
+        evidence = ". ".join(sides or ["It is all cash"]) + "."
+    portfolio = called(name, "portfolio")
+    if beaten_by:
+        return Finding(
+            f"Consider {called(beaten_by[0])}, which has a better record than {portfolio}.",
+            f"{opening(portfolio)} is {size}, in {counted(count, 'asset')}. {evidence}",
+            "warn",
+        )
+    return Finding(f"To hold: {portfolio}, {size}, in {counted(count, 'asset')}.", evidence)
+
+
+def _alternatives(model: FactorModel, weights: pd.DataFrame) -> DataTable:
+    forecast, period = forecast_risk(model, weights), period_name(model.periods_per_year)
+    sides = pd.DataFrame([_sides(book) for _, book in weights.items()], weights.columns)
+    columns = {
+        "what it is": weights.columns.map(MEANINGS).to_series(weights.columns).astype(object),
+        "positions": sides[2],
+        "long": sides[0],
+        "short": sides[1],
+        "volatility": forecast.volatility * model.periods_per_year**0.5,
+        "var": forecast.var,
+    }
+    return DataTable(
+        "exposure",
+        pd.DataFrame(columns).rename_axis("strategy"),
+        f"Long and short are shares of capital. Volatility is the next {period}'s, as a yearly "
+        f"rate, and VaR the loss that is exceeded on one {period} in 100. Both are forecast from "
+        "the whole history, so they can differ from a target that was set on the latest window.",
+        ".0%",
+        title="The strategies on offer",
+    )
+
+
+def _hindsight(model: FactorModel, weights: pd.DataFrame, risk_free: RiskFree) -> Iterator[Block]:
+    earned = in_sample_returns(model, weights, risk_free)
+    results = performance(earned, model.periods_per_year)
+    notify(*results_in_doubt(model, weights, risk_free, results))
+    yield (
+        "In sample: today's weights, held through the whole history with no costs. They were "
+        "chosen knowing part of it, so do not expect these returns."
+    )
+    yield DataTable(
+        "performance",
+        results.rename_axis("strategy"),
+        f"{_cash_basis(model, risk_free)} The fat-tailed ratio is the cube root of the annual "
+        "mean over the excess kurtosis; higher is better.",
+    )
+    yield Chart("growth", charts.growth_and_drawdown(earned.iloc[:, :2], "Growth of 1")[0])
 
 
 def _cash_basis(model: FactorModel, risk_free: RiskFree) -> str:
@@ -77,34 +143,3 @@ def _cash_basis(model: FactorModel, risk_free: RiskFree) -> str:
         return "No risk-free rate is taken off these returns."
     rate = f"{cash.mean() * model.periods_per_year:.1%} a year"
     return f"Returns are over cash, at {rate}{' on average' if cash.min() < cash.max() else ''}."
-
-
-def _comparison(results: pd.DataFrame) -> Finding:
-    ours, kelly = results.loc["Fat-tailed"], results.loc["Kelly"]
-    cut = kelly["excess_kurtosis"] - ours["excess_kurtosis"]
-    is_thinner = cut > max(0.1 * kelly["excess_kurtosis"], 0.05)
-    return Finding(
-        "With hindsight, the fat-tailed portfolio had "
-        + ("thinner tails than Kelly." if is_thinner else "no clearly thinner tails than Kelly."),
-        f"Excess kurtosis was {ours['excess_kurtosis']:.2f} against "
-        f"{kelly['excess_kurtosis']:.2f}, the worst drawdown {ours['max_drawdown']:.1%} against "
-        f"{kelly['max_drawdown']:.1%}, and the Sharpe ratio {ours['sharpe_ratio']:.2f} against "
-        f"{kelly['sharpe_ratio']:.2f}. Hindsight flatters these figures.",
-    )
-
-
-def _holdings(weights: pd.Series, sizes: pd.DataFrame, volatility: float, basis: Basis) -> Finding:
-    size = sizes.loc[weights.name]
-    sides = [
-        f"Largest {side}: " + ", ".join(f"{asset} {weight:.1%}" for asset, weight in held.items())
-        for side, held in (
-            ("longs", weights[weights > 0].nlargest(3)),
-            ("shorts", weights[weights < 0].nsmallest(3)),
-        )
-        if len(held)
-    ]
-    return Finding(
-        f"At {volatility:.0%} volatility, the fat-tailed portfolio needs {size['gross']:.0%} gross "
-        f"exposure, {size['net']:z.0%} net.",
-        ". ".join([*sides, f"It rests on {basis.words}."]),
-    )

@@ -1,15 +1,15 @@
-"""The report's sections on how many factors there are, how firm they are, and how they change."""
+"""How many factors there are, how firm they are, and how they change."""
 
 import pandas as pd
 
 from tailfactors.errors import counted, listing
-from tailfactors.factors.diagnostics.drift import factor_history
+from tailfactors.factors.diagnostics.drift import FactorHistory
 from tailfactors.factors.diagnostics.reliability import VERDICTS, Reliability
 from tailfactors.factors.estimation.count import MOST_CHOSEN
 from tailfactors.factors.model import FactorModel
-from tailfactors.report.figures import reliability as reliability_figures
+from tailfactors.report.figures import reliability as charts
 from tailfactors.report.formats import period_name
-from tailfactors.report.page import IN_SAMPLE, Block, Chart, DataTable, Finding, Section
+from tailfactors.report.page import Block, Chart, DataTable, Fold
 
 _LINES = 6
 _ROTATIONS = {
@@ -20,9 +20,14 @@ _ROTATIONS = {
         "Every rotation of them therefore fits equally, and no single factor has a meaning."
     ),
 }
+_CHANGES = {
+    "appeared": "found only in later windows",
+    "faded": "not found in the latest windows",
+    "fleeting": "found neither in the earliest windows nor in the latest",
+}
 
 
-def count_section(model: FactorModel) -> Section:
+def count_fold(model: FactorModel) -> Fold:
     assert model.selection is not None
     cap = " That is the most that is chosen unasked; there may be more." * (
         model.n_factors == MOST_CHOSEN
@@ -31,16 +36,12 @@ def count_section(model: FactorModel) -> Section:
         "Even unrelated assets show some common movement by chance. A direction is kept as a "
         f"factor only if it clearly exceeds the most that chance produces: {model.n_factors} "
         f"did.{cap}",
-        Chart("noise_edge", reliability_figures.against_noise(model.selection.table())),
+        Chart("noise_edge", charts.against_noise(model.selection.table())),
     ]
-    none = Finding(
-        "These assets share no factor that stands clear of the noise.",
-        "No factor portfolio can be built.",
-    )
-    return Section("How many factors", blocks, [] if model.n_factors else [none], IN_SAMPLE)
+    return Fold("How many factors", blocks)
 
 
-def reliability_section(trust: Reliability, intervals: pd.DataFrame, basis: str) -> Section:
+def reliability_fold(trust: Reliability, names: pd.Series) -> Fold:
     table, model = trust.factors, trust.model
     scale = model.factor_returns.std() * model.periods_per_year**0.5
     shown = pd.DataFrame(
@@ -58,47 +59,27 @@ def reliability_section(trust: Reliability, intervals: pd.DataFrame, basis: str)
             "tail_ratio": table["tail_ratio"],
         }
     )
-    held = intervals[intervals["weight"] != 0]
-    sure = (held["low"] > 0) | (held["high"] < 0)
-    earning = table.index[(table["mean_low"] > 0) | (table["mean_high"] < 0)]
     verdict = "are clearly not" if trust.non_gaussian else "cannot be told from"
+    together = (
+        f" The sizes of their moves correlate {trust.mean_dependence:z.2f} on average, where "
+        "independence would give 0."
+    )
     blocks: list[Block] = [
         f"The history was resampled in blocks {len(trust.refits.rows)} times, and the factors were "
         "found again each time. Stability is how closely a factor comes back: 1 is exactly, from "
         f"{VERDICTS['firm']} is firm, and below {VERDICTS['fair']} is weak.",
         DataTable(
             "reliability",
-            shown,
+            shown.loc[names.index].rename(index=names),
             f"Brackets are {trust.confidence:.0%} intervals. * The tail is too heavy for kurtosis "
             "to be estimated (a tail index of 4 or less), so trust the tail ratio: the range "
             "from 1% to 99% against a normal distribution with the same quartiles.",
             default=".2f",
         ),
-        f"The factors {verdict} Gaussian. {_ROTATIONS.get(model.rotation, '')} The sizes of their "
-        f"moves correlate {trust.mean_dependence:z.2f} on average, where independence would give "
-        "0.",
-        DataTable(
-            "weight_intervals",
-            held.loc[held["weight"].abs().nlargest(12).index],
-            f"The largest weights of the fat-tailed portfolio, on the whole history and {basis}, "
-            f"with {trust.confidence:.0%} intervals. Today's are fitted to the latest window.",
-            default=".2%",
-        ),
+        f"The factors {verdict} Gaussian."
+        + f" {_ROTATIONS.get(model.rotation, '')}{together}" * (model.n_factors > 1),
     ]
-    counts = table["verdict"].value_counts()
-    finding = Finding(
-        f"The resamples confirm {counts.get('firm', 0)} of the {counted(len(table), 'factor')} "
-        f"firmly, and an average return other than zero for {len(earning) or 'none'}.",
-        (
-            "Weak, so not to be relied on alone: "
-            f"{listing(table.index[table['verdict'] == 'weak'])}. "
-            if "weak" in counts
-            else ""
-        )
-        + f"On {basis}, {sure.mean():.0%} of the fat-tailed portfolio's positions are clearly "
-        "long or clearly short.",
-    )
-    return Section("How reliable the factors are", blocks, [finding], IN_SAMPLE)
+    return Fold("How reliable they are", blocks)
 
 
 def _with_interval(value: pd.Series, low: pd.Series, high: pd.Series) -> pd.Series:
@@ -109,31 +90,26 @@ def _with_interval(value: pd.Series, low: pd.Series, high: pd.Series) -> pd.Seri
     return pd.Series(cells, value.index, object)
 
 
-def change_section(model: FactorModel) -> Section:
-    history = factor_history(model)
-    changes = history.changes()["change"]
-    phrases = {
-        "appeared": "Found only in later windows",
-        "faded": "Not found in the latest windows",
-        "fleeting": "Not found at either end",
-    }
+def changes_in_words(history: FactorHistory) -> pd.Series:
+    """For the factors that were not found both early and late."""
+    return history.changes()["change"].map(_CHANGES).dropna()
+
+
+def change_fold(model: FactorModel, history: FactorHistory, names: pd.Series) -> Fold:
+    changes = changes_in_words(history)
     remarks = [
-        f"{phrase}: {listing(changes.index[changes == change])}."
-        for change, phrase in phrases.items()
-        if (changes == change).any()
+        f"{words.capitalize()}: {listing(names[factors.index], len(factors))}."
+        for words, factors in changes.groupby(changes)
     ]
-    figure = reliability_figures.through_time(
-        history, model.variance_explained.nlargest(_LINES).index
-    )
     blocks: list[Block] = [
         "The factors were refitted on rolling windows of "
         f"{counted(history.window, period_name(model.periods_per_year))}, keeping their names. "
         + (" ".join(remarks) or "Each was found both early and late."),
         Chart(
             "factor_history",
-            figure,
-            "The largest factors, by the end of each window. A break in a line is a window in "
+            charts.through_time(history, names[:_LINES]),
+            "The leading factors, by the end of each window. A break in a line is a window in "
             "which that factor was not found.",
         ),
     ]
-    return Section("How the factors change", blocks, badge=IN_SAMPLE)
+    return Fold("How they change", blocks)

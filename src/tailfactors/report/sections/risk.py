@@ -1,10 +1,10 @@
 """The report's sections on a book's risk, and on how such forecasts have held up."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import product
 from typing import Any
 
-import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
@@ -12,20 +12,23 @@ from tailfactors.backtest.forecasts.risk_record import RiskBacktest
 from tailfactors.data.calendar import period_label
 from tailfactors.data.frames import as_series
 from tailfactors.errors import collected_notices, copied_notices, counted, notify, require_choice
+from tailfactors.factors.diagnostics import describe
 from tailfactors.factors.model import FactorModel, require_model
 from tailfactors.report.figures import risk as risk_figures
 from tailfactors.report.formats import period_name
 from tailfactors.report.page import (
     OUT_OF_SAMPLE,
     Block,
-    Card,
     Chart,
     DataTable,
     Finding,
+    Fold,
+    KeyFigure,
     Notes,
     Report,
     Section,
 )
+from tailfactors.report.record.words import span
 from tailfactors.risk.exposures import Exposures, Holdings, as_exposures
 from tailfactors.risk.forecast import RiskForecast, forecast_risk
 from tailfactors.risk.replay import worst_stretches
@@ -33,90 +36,155 @@ from tailfactors.risk.stress import factor_stresses
 
 _COVERAGE = "Did the risk forecasts hold?"
 _AMOUNTS = ("volatility", "var", "normal_var", "es", "loss")
+_RESIDUAL = "No factor: the assets' own moves"
+# With fewer breaches to expect, no test could fail a forecast that is far too low.
+_FEWEST_EXPECTED = 2
 
 
-def risk_section(
-    model: FactorModel,
-    book: pd.Series | Exposures,
-    name: str,
-    level: float = 0.99,
-    horizon: int = 1,
-    stated: Mapping[str, float] | None = None,
-    **drawing: Any,
-) -> Section:
-    """The first row, the chart and the finding are for `level` and `horizon`."""
-    period = period_name(model.periods_per_year)
-    forecasts = _forecasts(model, book, level, horizon, drawing)
-    in_money = dict.fromkeys(_AMOUNTS, ",.2f") if isinstance(book, Exposures) else {}
-    table = pd.concat([forecast.summary() for forecast in forecasts.values()])
-    table = table.set_axis(pd.Index(list(forecasts), name="horizon, level"))
-    table["normal_var"] = table["volatility"] * ndtri([each.level for each in forecasts.values()])
-    main = next(iter(forecasts.values()))
-    by_factor, by_asset = main.by_factor["es"], main.by_asset["es"]
-    blocks: list[Block] = [
-        f"The risk of {name} after {period_label(model.returns.index[-1])}, at today's volatility "
-        "and with the fat tails and joint crashes of its history. VaR is the loss that is "
-        "exceeded only as often as the level allows; expected shortfall (ES) is the average loss "
-        "when it is.",
-        DataTable(
-            "risk",
-            table[["volatility", "var", "normal_var", "es", "skewness", "excess_kurtosis"]],
-            f"Losses {'in money' if in_money else 'as a share of capital'}. Normal VaR is what a "
-            "normal distribution with the same volatility would give.",
-            formats={"volatility": ".2%"} | in_money,
-        ),
-        Chart(
-            "risk_contributions",
-            risk_figures.contributions(by_factor, by_asset),
-            f"At {100 * level:g}% over {counted(horizon, period)}. The residual is what no factor "
-            "explains. A negative share is a hedge.",
-        ),
-    ]
-    stresses = [
-        DataTable(
-            "worst_stretches",
-            worst_stretches(model, book),
-            "The worst stretches of the history for these holdings, bought and held.",
-            formats=in_money,
-        )
-    ]
-    if model.n_factors:
-        worst = factor_stresses(model, book).nlargest(5, "loss")
-        stresses.append(
+class BookRisk:
+    """One book's forecasts. The first, which the page leads with, is for `level` and `horizon`."""
+
+    def __init__(
+        self,
+        model: FactorModel,
+        book: pd.Series | Exposures,
+        name: str,
+        level: float = 0.99,
+        horizon: int = 1,
+        factor_names: pd.Series | None = None,
+        **drawing: Any,
+    ) -> None:
+        self.model, self.book, self.name = model, book, name
+        self.period = period_name(model.periods_per_year)
+        self.forecasts = _forecasts(model, book, level, horizon, drawing)
+        self.main = next(iter(self.forecasts.values()))
+        named = describe.factor_names(model) if factor_names is None else factor_names
+        self.names = {**named, "residual": _RESIDUAL}
+        self.money = ",.0f" if self.main.var > 1000 else ",.2f"
+        self.formats = dict.fromkeys(_AMOUNTS, self.money) if isinstance(book, Exposures) else {}
+        self.worst = worst_stretches(model, book)
+        self.stretch = self.period if horizon == 1 else f"{horizon:,}-{self.period} stretch"
+        self.odds = f"one {self.stretch} in {1 / (1 - level):,g}"
+        self.measure = _measure(level, horizon, self.period)
+
+    def key_figures(self) -> list[KeyFigure]:
+        def figure(label: str, size: float, note: str) -> KeyFigure:
+            if not isinstance(self.book, Exposures):
+                return KeyFigure(label, f"{size:.1%}", f"Of capital, {note}")
+            unit = self.book.book.base_currency or "In money"
+            return KeyFigure(label, format(size, self.money), f"{unit}, {note}")
+
+        var = f"exceeded on {self.odds} by {self.name}: the {self.measure} VaR."
+        return [
+            figure(f"Loss on a bad {self.stretch}", self.main.var, var),
+            figure("Average loss beyond it", self.main.es, f"the {self.measure} ES."),
+        ]
+
+    def section(
+        self, coverage: Sequence[Section] = (), stated: Mapping[str, float] | None = None
+    ) -> Section:
+        """`coverage` is folded into it, and comes to the top only if the forecasts failed."""
+        model, forecasts = self.model, self.forecasts.values()
+        table = pd.concat([forecast.summary() for forecast in forecasts])
+        table = table.set_axis(pd.Index([*self.forecasts], name="horizon, level"))
+        table["normal_var"] = table["volatility"] * ndtri([each.level for each in forecasts])
+        by_factor, by_asset = self.main.by_factor.rename(index=self.names), self.main.by_asset
+        units = "in money" if self.formats else "as a share of capital"
+        parts = (
             DataTable(
-                "factor_stress",
-                worst,
-                "The loss if one factor moves against the book by 4 standard deviations.",
-                formats=in_money,
+                f"risk_by_{by}",
+                part[["es", "volatility"]].sort_values("es", ascending=False),
+                f"Parts of the {self.measure} ES and of the volatility, {units}. They add up.",
+                formats={"volatility": ".3%", "es": ".3%"} | self.formats,
             )
+            for by, part in (("factor", by_factor), ("asset", by_asset))
         )
-    if stated:
-        losses = pd.Series(stated, dtype=float).rename_axis("test").to_frame("loss")
-        blocks.append(
-            DataTable("stress", losses, "The stress tests that were asked for.", formats=in_money)
+        blocks: list[Block] = [
+            f"The risk of {self.name} after {period_label(model.returns.index[-1])}, at today's "
+            "volatility and with the fat tails and joint crashes of its history. Value at risk "
+            "(VaR) is the loss that is exceeded only as often as the level allows; expected "
+            "shortfall (ES) is the average loss when it is.",
+            DataTable(
+                "risk",
+                table[["var", "es", "normal_var", "volatility", "skewness", "excess_kurtosis"]],
+                f"Losses {units}, and volatility over the horizon. Normal VaR is what a normal "
+                "distribution with the same volatility would give.",
+                formats={"volatility": ".2%"} | self.formats,
+            ),
+            Chart(
+                "risk_contributions",
+                risk_figures.contributions(by_factor["es"], by_asset["es"]),
+                f"Of the {self.measure} ES of {self.name}. A negative share is a hedge.",
+            ),
+            *self._stresses(stated),
+            Fold("Every factor's and holding's part", [*parts]),
+            *(Fold(each.title, each.blocks) for each in coverage),
+        ]
+        tests = [
+            replace(found, leads=found.tone == "bad")
+            for each in coverage
+            for found in each.findings
+        ]
+        return Section(
+            "What it can lose", blocks, [self._finding(), *self._sources(), *tests], "Forecast"
         )
-    blocks.append(Card("Stress tests", stresses))
-    total = main.es or np.nan
-    source = by_factor.idxmax()
-    stretch = period if horizon == 1 else f"{horizon:,}-{period} stretch"
-    annual = main.volatility * (model.periods_per_year / horizon) ** 0.5
-    finding = Finding(
-        f"On one {stretch} in {1 / (1 - level):,g}, expect {name} to lose over "
-        f"{_amount(main.var, book)}; the average such loss is {_amount(main.es, book)}.",
-        f"Volatility is now {_amount(annual, book)} a year. The "
-        "largest source of that tail risk is "
-        f"{'asset-specific' if source == 'residual' else source} ({by_factor.max() / total:.0%}), "
-        f"and the largest single holding in it is {by_asset.idxmax()} "
-        f"({by_asset.max() / total:.0%}).",
-    )
-    return Section("Risk", blocks, [finding], "Forecast")
+
+    def _stresses(self, stated: Mapping[str, float] | None) -> Iterator[Block]:
+        yield DataTable(
+            "worst_stretches",
+            self.worst.rename_axis(f"{self.period}s"),
+            f"Had {self.name} been bought then, and held.",
+            formats=self.formats,
+            title="The worst stretches of history",
+        )
+        if stated:
+            losses = pd.Series(stated, dtype=float).rename_axis("test").to_frame("loss")
+            yield DataTable("stress", losses, formats=self.formats, title="Your stress tests")
+        if self.model.n_factors:
+            losses = factor_stresses(self.model, self.book).sort_values("loss", ascending=False)
+            yield DataTable(
+                "factor_stress",
+                losses.rename(index=self.names),
+                f"The loss of {self.name} if one factor alone moves against it by 4 standard "
+                f"deviations in a {self.period}.",
+                formats=self.formats,
+                folded="If a factor moves against it",
+            )
+
+    def _finding(self) -> Finding:
+        length, (start, _, loss) = self.worst.index[-1], self.worst.iloc[-1]
+        return Finding(
+            f"On {self.odds}, expect {self.name} to lose over {self._amount(self.main.var)}.",
+            f"That is the {self.measure} value at risk (VaR). The average such loss, or expected "
+            f"shortfall (ES), is {self._amount(self.main.es)}. The worst "
+            f"{counted(length, self.period)} of this history, from {start}, would "
+            f"{'cost' if loss >= 0 else 'gain'} {self._amount(abs(loss))}.",
+        )
+
+    def _sources(self) -> Iterator[Finding]:
+        if not self.main.es > 0:
+            return
+        by_factor, by_asset = (
+            parts["es"] / self.main.es for parts in (self.main.by_factor, self.main.by_asset)
+        )
+        cause = by_factor.idxmax()
+        source = "no factor" if cause == "residual" else f"the factor {self.names[cause]}"
+        yield Finding(
+            f"{by_factor.max():.0%} of the {self.measure} ES of {self.name} comes from {source}.",
+            f"Split by holding instead, the largest part is {by_asset.max():.0%}, from "
+            f"{by_asset.idxmax()}.",
+            leads=False,
+        )
+
+    def _amount(self, size: float) -> str:
+        if not isinstance(book := self.book, Exposures):
+            return f"{size:.1%} of capital"
+        money = f"{size:{self.money}} {book.book.base_currency or ''}".strip()
+        return f"{money} ({size / book.capital:.1%})" if book.capital > 0 else money
 
 
-def _amount(size: float, book: pd.Series | Exposures) -> str:
-    if not isinstance(book, Exposures):
-        return f"{size:.1%}"
-    money = f"{size:,.2f} {book.book.base_currency or ''}".strip()
-    return f"{money} ({size / book.capital:.1%})" if book.capital > 0 else money
+def _measure(level: float, horizon: int, period: str) -> str:
+    return f"{'one' if horizon == 1 else format(horizon, ',')}-{period} {100 * level:g}%"
 
 
 def _forecasts(
@@ -129,7 +197,8 @@ def _forecasts(
     """The one asked for, then the usual ones, whose own notices say which they are about."""
     forecasts: dict[str, RiskForecast] = {}
     said: set[str] = set()
-    for ahead, share in dict.fromkeys([(horizon, level), *product((1, 10), (0.99, 0.975))]):
+    usual = product((1, 10 if model.periods_per_year > 100 else 3), (0.99, 0.975))
+    for ahead, share in dict.fromkeys([(horizon, level), *usual]):
         label = f"{counted(ahead, period_name(model.periods_per_year))}, {100 * share:g}%"
         with collected_notices() as notices:
             forecast = forecast_risk(model, book, share, ahead, **(drawing if ahead != 1 else {}))
@@ -148,11 +217,11 @@ def coverage_section(record: RiskBacktest, name: str, in_money: bool = False) ->
         text = f"There was no period in which {name} could be held and judged."
         return Section(_COVERAGE, [text], badge=OUT_OF_SAMPLE)
     expected = row["forecasts"] * (1 - record.level)
-    level = f"{100 * record.level:g}%"
+    measure = _measure(record.level, record.horizon, period_name(record.periods_per_year))
     light = row["traffic_light"]
     blocks: list[Block] = [
-        f"The {level} VaR, for {name}, as it would have been forecast before each period "
-        "from the past alone.",
+        f"The {measure} VaR for {name}, as it would have been forecast each time from the past "
+        "alone. A breach is a loss beyond it.",
         Chart(
             "breaches",
             risk_figures.breaches(record.returns.iloc[:, 0], record.var.iloc[:, 0], in_money),
@@ -170,13 +239,16 @@ def coverage_section(record: RiskBacktest, name: str, in_money: bool = False) ->
     ]
     if record.notices:
         blocks.append(Notes(record.notices))
+    has_held, is_thin = row["verdict"] == "held up", expected < _FEWEST_EXPECTED
     finding = Finding(
-        f"Past VaR forecasts for {name} {row['verdict']}.",
-        f"Breaches: {row['breaches']} in {counted(row['forecasts'], 'forecast')}, against "
-        f"{expected:.1f} expected."
+        f"Past VaR forecasts for {name} {row['verdict']}"
+        + (", but are too few to judge." if has_held and is_thin else "."),
+        f"The {measure} VaR was exceeded {counted(row['breaches'], 'time')} in "
+        f"{counted(row['forecasts'], 'forecast')}, against {expected:.1f} expected."
         + (f" The Basel traffic light is {light}." if pd.notna(light) else ""),
+        "bad" if not has_held else "warn" if is_thin or light == "yellow" else "good",
     )
-    return Section(_COVERAGE, blocks, [finding], OUT_OF_SAMPLE)
+    return Section(_COVERAGE, blocks, [finding], OUT_OF_SAMPLE, "Past forecasts")
 
 
 def risk_report(
@@ -190,19 +262,45 @@ def risk_report(
     stresses: Mapping[str, float] | None = None,
     **drawing: Any,
 ) -> Report:
-    """One book's risk and, given its `record` from `backtest_risk`, the breach chart and tests.
+    """A page on one book's risk and, given its record, on whether such forecasts held.
 
     Args:
+        model: from `fit`.
+        weights: a Book, or weights by asset.
+        record: from `backtest_risk`, for the breach chart and its tests.
+        name: what the page calls the book.
         level, horizon: of the forecast that the page leads with.
         stresses: the loss in each of your own stress tests, by name.
         drawing: `n_scenarios` and `seed`, as in `forecast_risk`.
+
+    Returns:
+        A `Report`.
+
+    Examples:
+        >>> page = tail.risk_report(model, {"S000": 0.6, "S001": 0.4})
+        >>> page.findings[0].claim.split(" over")[0]
+        'On one day in 100, expect the book to lose'
     """
     require_model(model)
     for option in drawing:
         require_choice("an option of risk_report", option, ("n_scenarios", "seed"))
     with copied_notices() as notices:
         book = as_exposures(model, weights) or as_series(weights, model.assets, "holdings")
-        sections = [risk_section(model, book, name, level, horizon, stresses, **drawing)]
+        risk = BookRisk(model, book, name, level, horizon, **drawing)
+        sections = [risk.section(stated=stresses)]
         if record is not None:
             sections.append(coverage_section(record, name, isinstance(book, Exposures)))
-    return Report("Risk", model.headline(), sections).noting(*notices, *model.notices)
+    extent = f"{counted(len(model.assets), 'asset')}, {span(model.returns.index)}"
+    facts = {
+        "Book": book_in_words(book),
+        "Model": f"{counted(model.n_factors, 'factor')}, {extent}",
+    }
+    page = Report("Risk", extent, sections, key_figures=risk.key_figures(), facts=facts)
+    return page.noting(*notices, *model.notices)
+
+
+def book_in_words(book: pd.Series | Exposures) -> str:
+    if isinstance(book, Exposures):
+        capital = f"{book.capital:,.2f} {book.book.base_currency or ''}".strip()
+        return f"{counted(len(book.book.positions), 'line')}, on a capital of {capital}"
+    return f"{counted(int((book != 0).sum()), 'position')}, {book.sum():z.0%} of capital net"

@@ -1,0 +1,1 @@
+"""What walk-forward runs earned, as the figures and sentences of a page."""

@@ -1,0 +1,83 @@
+"""A record's detail: by year and month, in drawdowns and crises, and what was held."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from tailfactors.report.charts.kinds import HeatMap
+from tailfactors.report.figures import portfolios as charts
+from tailfactors.report.figures.risk import predicted_against_realised
+from tailfactors.report.formats import period_name
+from tailfactors.report.page import Block, Chart, DataTable
+from tailfactors.report.record import periods
+from tailfactors.report.record.results import Record
+
+_DEEPEST = 5
+
+
+def calendar_blocks(record: Record) -> Iterator[Block]:
+    earned, year = record.earned, record.run.periods_per_year
+    if not isinstance(earned.index, pd.DatetimeIndex):
+        return
+    years = periods.by_year(earned, year)
+    caption = "After costs." + " * Part of a year." * any("*" in year for year in years.index)
+    yield Chart("years", charts.yearly_returns(years[[record.name, *record.rivals]]), caption)
+    yield DataTable("by_year", years, caption, ".1%", folded="Every strategy, by year")
+    if year > 11:
+        months = periods.by_month(record.run.returns)
+        yield Chart("months", HeatMap(f"{record.name}: return in each month", months, ".1%"))
+        yield DataTable("by_month", months, default=".1%", folded="The months, as a table")
+
+
+def fall_blocks(record: Record) -> Iterator[Block]:
+    earned, year = record.earned[[record.name, *record.rivals]], record.run.periods_per_year
+    falls = periods.drawdowns(earned, _DEEPEST)
+    length = f"{period_name(year)}s under water"
+    if len(falls):
+        yield DataTable(
+            "drawdowns",
+            falls.rename(columns={"periods": length}),
+            "Each return is from that peak to that trough.",
+            ".1%",
+            title=f"{record.name}: the deepest drawdowns",
+        )
+    if not isinstance(earned.index, pd.DatetimeIndex):
+        return
+    order = [*earned.columns, *record.earned.columns.difference(earned.columns, sort=False)]
+    if len(crises := periods.crises(record.earned[order], year)):
+        caption = "The return after costs, over those dates."
+        yield DataTable("crises", crises, caption, ".1%", title="In the named crises")
+    else:
+        yield "None of the named crises falls within these results."
+
+
+def weight_blocks(record: Record, groups: pd.Series | None = None) -> Iterator[Block]:
+    run, weights, by = record.run, record.run.weights, "asset"
+    if groups is not None:
+        weights, by = by_group(weights.T, groups).T, "group"
+    title = f"{record.name}: weights at each rebalance, by {by}"
+    panels = [charts.weights_through_time(weights, title)] * bool(weights.any(axis=None))
+    panels.append(charts.exposure_through_time(run.exposure))
+    yield Chart("weights_through_time", panels, stacked=True)
+    yield Chart("predicted_risk", predicted_against_realised(run.risk, record.name))
+
+
+def by_group(weights: pd.DataFrame, groups: pd.Series) -> pd.DataFrame:
+    """From assets to groups, down the rows."""
+    labels = groups.astype(object).reindex(weights.index).fillna("No group")
+    return weights.groupby(labels.astype(str).to_numpy()).sum().rename_axis("group")
+
+
+def benchmark_blocks(record: Record) -> Iterator[Block]:
+    if (name := record.benchmark_name) is None:
+        return
+    if name != record.name and (record.earned[name] > -1).all():
+        relative = charts.relative_growth(record.earned[record.name], record.earned[name])
+        yield Chart("against_benchmark", relative)
+    columns = ["growth", "benchmark_growth", "active_return", "tracking_error", "information_ratio"]
+    yield DataTable(
+        "against_benchmark",
+        record.table.loc[[run for run in record.runs if run != name], columns],
+        "Active return is the mean a year over the benchmark's. Tracking error is its volatility, "
+        "and the information ratio is the one over the other.",
+    )
