@@ -8,6 +8,7 @@ from planted import planted_panel
 
 import tailfactors as tail
 from tailfactors.portfolio.closed_forms.portfolios import CLOSED_FORMS
+from tailfactors.portfolio.inputs.sources import FittedModel
 
 RETURNS = planted_panel(700, 40, 3, seed=1).returns
 MODEL = tail.fit(RETURNS, n_factors=3)
@@ -188,8 +189,67 @@ def test_the_default_ignores_past_means_and_is_sized_by_the_forecast():
     assert tail.forecast_risk(MODEL, weights).volatility * np.sqrt(252) == pytest.approx(0.08)
     lucky = tail.fit(RETURNS + ALPHA / 252, n_factors=3)
     assert (tail.fat_tailed(lucky, 0.08) - weights).abs().sum() < 0.02 * weights.abs().sum()
-    scaled = 0.3 * np.sqrt(np.diag(COVARIANCE))
-    np.testing.assert_allclose(means("prior") @ MODEL.factor_weights, scaled @ MODEL.factor_weights)
+
+
+def diversified(model):
+    """The manual's book, from the dense long-run correlations."""
+    loadings, spreads = model.loadings.to_numpy(), model.volatilities.to_numpy()
+    common = loadings @ model.factor_covariance @ loadings.T / np.outer(spreads, spreads)
+    ridge = np.linalg.eigvalsh(common)[-1] / 4
+    np.fill_diagonal(common, 1 + ridge)
+    book = np.linalg.solve(common, np.ones(len(spreads)))
+    return pd.Series(book / np.maximum(spreads, np.median(spreads) / 2), model.assets)
+
+
+def test_the_prior_is_what_makes_the_diversified_book_best():
+    model = tail.fit(RETURNS.assign(S000=RETURNS.S000 / 5), n_factors=3)
+    book, prior = diversified(model), means("prior", model)
+    sized = tail.scale_to(model, book, 0.1, "forecast")
+    np.testing.assert_allclose(tail.kelly(model), sized, atol=1e-10)
+    assert prior @ book == pytest.approx(0.3 * np.sqrt(252) * model.volatilities @ book)
+    assert (RETURNS @ tail.optimize(model, tail.MaxSharpe())).corr(RETURNS @ book) > 0.98
+
+
+def test_a_remainder_with_next_to_no_risk_is_held_and_not_levered():
+    noise = 2e-5 * np.random.default_rng(0).standard_normal((700, 2))
+    pair = RETURNS[["S000", "S001"]]
+    model = tail.fit(pair.join((pair * [2, 0.7] + noise).add_suffix("x")), n_factors=2)
+    book = tail.scale_to(model, diversified(model), 0.1, "forecast")
+    np.testing.assert_allclose(tail.kelly(model), book, atol=1e-8)
+    assert tail.fat_tailed(model).abs().sum() < 1.2 * book.abs().sum()
+
+
+def test_the_prior_offers_no_free_money_in_a_fund_and_its_inverse():
+    noise = 1e-4 * np.random.default_rng(0).standard_normal(700)
+    prior = means("prior", tail.fit(RETURNS.assign(INVERSE=noise - RETURNS.S000), n_factors=3))
+    assert abs(prior.S000 + prior.INVERSE) < 0.03 * abs(prior.S000)
+
+
+@pytest.mark.parametrize("limits", [[], [tail.Budget(1), tail.Bounds(0, 0.04)]], ids=len)
+def test_the_default_has_the_least_fourth_moment_for_its_mean(limits):
+    book, prior = diversified(MODEL).to_numpy(), means("prior").to_numpy()
+    factors = MODEL.factor_weights.to_numpy()
+    parts = np.column_stack([factors, book - factors @ MODEL.loadings.to_numpy().T @ book])
+    history = (RETURNS - RETURNS.mean()).to_numpy() @ parts
+    parts, history = parts / history.std(axis=0), history / history.std(axis=0)
+    free, x = tail.fat_tailed(MODEL).to_numpy(), cp.Variable(4)
+    cp.Problem(cp.Minimize(cp.pnorm(history @ x, 4)), [prior @ parts @ x == 1]).solve()
+    np.testing.assert_allclose(free, parts @ x.value * (prior @ free), atol=2e-5)
+    assert np.abs(free - tail.kelly(MODEL)).sum() > 0.02
+    # Under limits, what those four portfolios leave is charged its residual variance.
+    exposures, w = FittedModel(MODEL).prior.span.exposures, cp.Variable(40)
+    np.testing.assert_allclose(exposures @ parts, np.eye(4), atol=1e-8)
+    tails = history @ exposures / np.linalg.norm(history @ exposures @ free, 4)
+    spreads = np.sqrt(MODEL.residual_variances.to_numpy() / MODEL.long_run_variance(free))
+    rest = cp.sum_squares(cp.multiply(spreads, w - parts @ exposures @ w))
+    loss = cp.pnorm(tails @ w, 4) ** 4 / 4 + rest / 2 - prior @ w / (prior @ free)
+    cp.Problem(cp.Minimize(loss), [cp.sum(w) == 1, w >= 0, w <= 0.04] if limits else []).solve()
+    np.testing.assert_allclose(tail.optimize(MODEL, tail.FatTailed(), limits), w.value, atol=2e-4)
+
+
+def test_on_the_prior_combined_runs_from_kelly_to_fat_tailed():
+    for aversion, end in ((0, tail.kelly), (1, tail.fat_tailed)):
+        np.testing.assert_allclose(tail.combined(MODEL, tail_aversion=aversion), end(MODEL))
 
 
 def test_the_cap_on_leverage_gives_the_nearest_book_within_it():
@@ -211,3 +271,10 @@ def test_four_moments_do_not_lever_near_twins_unless_told_to():
     with pytest.warns(tail.TailFactorsWarning, match="GrossLeverage"):
         assert tail.optimize(returns, objective).abs().sum() == pytest.approx(4)
     assert tail.optimize(tail.fit(returns), objective).abs().sum() < 4 + 1e-5
+
+
+def test_a_best_ratio_that_lies_beyond_any_budget_is_held_to_the_usual_leverage():
+    view = tail.View(list(ASSETS), -0.1)
+    with pytest.warns(tail.TailFactorsWarning, match="unlimited gross exposure"):
+        found = tail.optimize(MODEL, tail.MaxSharpe(), expected_returns=view)
+    assert found.abs().sum() == pytest.approx(4)

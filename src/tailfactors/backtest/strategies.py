@@ -219,8 +219,8 @@ def _targeted(name: str, options: dict[str, Any]) -> Strategy:
             model = refit(past)
             signal = past.signal() if takes_signal else None
             told = rule if signal is None else replace(rule, expected_returns=signal)
-            last = told.direction(model, past.rate, last)
-            return told.sized(model, last)
+            weights, last = told.decide(model, past.rate, last)
+            return weights
 
         return decide
 

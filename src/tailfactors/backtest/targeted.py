@@ -10,14 +10,15 @@ from tailfactors.errors import OptionError, require_between, require_choice, req
 from tailfactors.factors.model import FactorModel
 from tailfactors.portfolio.beliefs.means import HISTORY, PRIOR, is_named
 from tailfactors.portfolio.beliefs.views import ExpectedReturns
-from tailfactors.portfolio.closed_forms.portfolios import CLOSED_FORMS
+from tailfactors.portfolio.closed_forms.forms import FORMS, Form
+from tailfactors.portfolio.closed_forms.signal import Signal
 from tailfactors.portfolio.defaults import usual_leverage, usual_sizing
 from tailfactors.portfolio.inputs.optimizer_inputs import OptimizerInputs
 from tailfactors.portfolio.sizing import scale_to, within_leverage
 from tailfactors.risk.volatility import Sizing, annual_volatility
 
 TARGETED_EQUAL_WEIGHT = "targeted-equal-weight"
-TARGETED = (*CLOSED_FORMS, TARGETED_EQUAL_WEIGHT)
+TARGETED = (*FORMS, TARGETED_EQUAL_WEIGHT)
 SIZING_OPTIONS = frozenset({"volatility", "sizing", "resize", "max_leverage"})
 # The key in a decision's `attrs` of the annual volatility that it is kept to until the next.
 RESIZE_TO = "resize_to"
@@ -63,29 +64,35 @@ class TargetedRule:
     def kept(self) -> float:
         return 0.5 if self.carry is None else self.carry
 
-    def direction(self, model: FactorModel, rate: float, last: pd.Series | None) -> pd.Series:
-        """The weights at the long-run volatility. `last` is what this gave the time before."""
-        inputs = self._inputs(model)
-        if self.name == TARGETED_EQUAL_WEIGHT:
-            return scale_to(model, pd.Series(inputs.risky * 1.0, model.assets), self.volatility)
-        weights = CLOSED_FORMS[self.name](
+    def decide(
+        self, model: FactorModel, rate: float, last: pd.Series | None
+    ) -> tuple[pd.Series, pd.Series | None]:
+        """The weights, and what to pass as `last` the next time."""
+        inputs = OptimizerInputs.of(
             model,
-            self.volatility,
-            expected_returns=inputs.expected_returns,
+            expected_returns=self.expected_returns,
             risk_free=rate,
-            sizing="long-run",
-            max_leverage=np.inf,
+            allows_unknown_assets=True,
         )
-        if last is None or not self.is_tracked:
-            return weights
-        # wₜ = (1 − carry) × this model's weights + carry × wₜ₋₁, scaled to the target.
-        before = last.reindex(model.assets, fill_value=0) * model.investable
-        return scale_to(model, (1 - self.kept) * weights + self.kept * before, self.volatility)
+        if self.name == TARGETED_EQUAL_WEIGHT:
+            direction = pd.Series(inputs.risky * 1.0, model.assets)
+        else:
+            direction = Form.named(self.name, model).weights(Signal(inputs))
+        if not self.is_tracked:
+            return self._sized(inputs, model, direction), None
+        direction = scale_to(model, direction, self.volatility)
+        if last is not None:
+            # wₜ = (1 − carry) × this model's weights + carry × wₜ₋₁, at the long-run volatility.
+            before = last.reindex(model.assets, fill_value=0) * model.investable
+            mixed = (1 - self.kept) * direction + self.kept * before
+            direction = scale_to(model, mixed, self.volatility)
+        return self._sized(inputs, model, direction), direction
 
-    def sized(self, model: FactorModel, direction: pd.Series) -> pd.Series:
-        most = self.max_leverage or usual_leverage(self._inputs(model))
+    def _sized(
+        self, inputs: OptimizerInputs, model: FactorModel, direction: pd.Series
+    ) -> pd.Series:
         free = scale_to(model, direction, self.volatility, self.measure)
-        weights = within_leverage(model, free, most)
+        weights = within_leverage(model, free, self.max_leverage or usual_leverage(inputs))
         reached = self.volatility
         if weights is not free:
             reached = annual_volatility(model, weights, self.measure)
@@ -94,7 +101,3 @@ class TargetedRule:
         if is_usual if self.resize is None else self.resize:
             weights.attrs[RESIZE_TO] = self.volatility
         return weights
-
-    def _inputs(self, model: FactorModel) -> OptimizerInputs:
-        beliefs = self.expected_returns
-        return OptimizerInputs.of(model, expected_returns=beliefs, allows_unknown_assets=True)

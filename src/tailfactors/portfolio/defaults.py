@@ -14,11 +14,13 @@ def usual_sizing(expected_returns: object) -> Sizing:
     return "long-run" if is_named(expected_returns, HISTORY) else "forecast"
 
 
-def usual_leverage(inputs: OptimizerInputs) -> float:
-    """A user who states every asset's return, or asks for the paper's, gets that portfolio."""
+def uses_prior(inputs: OptimizerInputs) -> bool:
+    """It has a say unless the user states every asset's return, or asks for past means."""
     beliefs = inputs.expected_returns
     if isinstance(beliefs, pd.Series):
-        is_stated = inputs.assets[inputs.risky].isin(beliefs.index).all()
-    else:
-        is_stated = is_named(beliefs, HISTORY)
-    return np.inf if is_stated or inputs.source.in_own_units else MAX_LEVERAGE
+        return not inputs.assets[inputs.risky].isin(beliefs.index).all()
+    return not is_named(beliefs, HISTORY)
+
+
+def usual_leverage(inputs: OptimizerInputs) -> float:
+    return MAX_LEVERAGE if uses_prior(inputs) and not inputs.source.in_own_units else np.inf

@@ -1,8 +1,8 @@
 """The best portfolio for an objective, under constraints and costs."""
 
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Callable, Iterable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -23,12 +23,15 @@ from tailfactors.portfolio.inputs.sources import FittedModel, ObservedSource
 from tailfactors.portfolio.invested_problem import invested_problem, solve_invested
 from tailfactors.portfolio.mandates.dating import as_known_to
 from tailfactors.portfolio.objectives.base import Invested, Objective
+from tailfactors.portfolio.objectives.returns import MaxSharpe
 from tailfactors.portfolio.objectives.sized import Sized
-from tailfactors.portfolio.problem import Solution
+from tailfactors.portfolio.problem import Solution, UnlimitedError
 from tailfactors.portfolio.sized_problem import solve_sized
 
 _HEAVY_LEVERAGE = 10
 _PROVED = 1e-5
+
+Listed = tuple[Constraint, ...]
 
 
 def optimize(
@@ -45,14 +48,11 @@ def optimize(
 
     An asset that is left out is held only where a constraint asks for it.
 
-    The result's `attrs` hold "objective", "objective_value" (per period, before costs) and
-    "optimum" ("global" or "local"). With MaxHoldings, MinPosition or Ucits they also hold
-    "objective_bound", which no allowed portfolio can beat, and "gap", its distance from the value
-    as a share of the value.
-
     Args:
+        source: a fitted model, your own `RiskModel`, or plain returns.
         objective: all but Kelly, FatTailed and Hybrid are fully invested
             unless Budget or MarketNeutral sets the net exposure.
+        constraints: limits and costs.
         expected_returns: annual numbers by asset, one or more `View`s, "prior" or "history". On a
             fitted model, an objective that seeks return has the prior by default; otherwise the
             default is the historical means.
@@ -60,6 +60,17 @@ def optimize(
             the name of a bill's column.
         covariance: per period and labelled by asset, in place of the source's own.
         screen: correct proven splits and bad ticks in plain returns.
+
+    Returns:
+        Fractions of capital. `attrs` hold "objective", "objective_value" (per period, before
+        costs) and "optimum" ("global" or "local"). With MaxHoldings, MinPosition or Ucits they also
+        hold "objective_bound", which no allowed portfolio can beat, and "gap", its distance from
+        the value as a share of the value.
+
+    Examples:
+        >>> weights = tail.optimize(model, tail.MinVariance(), [tail.Bounds(0, 0.05)])
+        >>> float(round(weights.sum(), 6)), float(round(weights.max(), 6))
+        (1.0, 0.05)
     """
     inputs = OptimizerInputs.of(
         source,
@@ -87,25 +98,17 @@ def best_weights(
     if has_prior and inputs.expected_returns is None:
         inputs = replace(inputs, expected_returns=PRIOR)
 
-    def solve(inputs: OptimizerInputs, listed: tuple[Constraint, ...]) -> Solution:
+    def solve(inputs: OptimizerInputs, listed: Listed) -> Solution:
         with threads_for():
             if isinstance(objective, Sized):
                 return solve_sized(inputs, objective, listed)
             return solve_invested(invested_problem(inputs, objective, listed), objective)
 
-    weights, value, bound = solve(inputs, listed)
     # On plain returns, Kelly is the textbook's tangency portfolio.
     is_free = has_prior or (objective.prefers_prior and isinstance(objective, Invested))
     is_free &= not any(type(each) in (Bounds, GrossLeverage) for each in listed)
-    if is_free and (wanted := np.abs(weights).sum()) > (most := usual_leverage(inputs)):
-        # The user's own constraints may need more.
-        with suppress(InfeasibleError):
-            weights, value, bound = solve(inputs, (*listed, GrossLeverage(most)))
-            listed = (*listed, GrossLeverage(most))
-            notify(
-                f"The {objective.name} portfolio would take {wanted:.1f} times its capital in "
-                f"gross exposure, and was held to {most:g}: a GrossLeverage moves that limit."
-            )
+    most = usual_leverage(inputs) if is_free else np.inf
+    (weights, value, bound), listed = _within(most, partial(solve, inputs), listed, objective.name)
     if not objective.is_convex:
         notify(
             f"The {objective.name} objective is not known to be convex, so this optimum is local: "
@@ -135,6 +138,33 @@ def best_weights(
             lambda: solve(replace(inputs, source=source.without_doubts()), listed).weights,
         )
     return result
+
+
+def _within(
+    most: float, solve: Callable[[Listed], Solution], listed: Listed, name: str
+) -> tuple[Solution, Listed]:
+    """The solution and its constraints, with a limit on gross exposure if it needs one."""
+    try:
+        free = solve(listed)
+    except UnlimitedError:
+        # The best ratio on a budget may lie at any distance; a linear objective has no best at all.
+        if most == np.inf or name != MaxSharpe.name:
+            raise
+        free = None
+    if free and np.abs(free.weights).sum() <= most:
+        return free, listed
+    limited = (*listed, GrossLeverage(most))
+    try:
+        solution = solve(limited)
+    except InfeasibleError:
+        # The user's own constraints may need more.
+        return free or solve(listed), listed
+    wanted = f"{np.abs(free.weights).sum():.1f} times its capital in" if free else "unlimited"
+    notify(
+        f"The {name} portfolio would take {wanted} gross exposure, and was held to {most:g}: "
+        "a GrossLeverage moves that limit."
+    )
+    return solution, limited
 
 
 def _distance_from_optimum(value: float, bound: float) -> dict[str, float | str]:

@@ -13,7 +13,8 @@ ExpectedReturns = Annotated[
     Path | None,
     Parameter(
         help="A file of annual expected returns by asset, or of views with the columns over and "
-        "confidence; history, for past means; or prior, the default: equal Sharpe ratios."
+        "confidence; history, for past means; or prior, the default, at which a diversified "
+        "book is best."
     ),
 ]
 

@@ -9,7 +9,13 @@ import pandas as pd
 from tailfactors.arrays import Floats
 from tailfactors.factors.model import FactorModel
 from tailfactors.portfolio.closed_forms.cokurtosis import cokurtosis_rule
-from tailfactors.portfolio.closed_forms.rules import RULES, Rule, mixed_rule, power_law_rule
+from tailfactors.portfolio.closed_forms.rules import (
+    RULES,
+    Rule,
+    fourth_moment_rule,
+    mixed_rule,
+    power_law_rule,
+)
 from tailfactors.portfolio.closed_forms.signal import Signal
 
 
@@ -38,22 +44,42 @@ class Form:
     def weights(self, signal: Signal) -> pd.Series:
         """Not yet sized. With alphas, they are on the scale at which Kelly is Σ⁻¹μ."""
         signal.require_something()
-        if signal.alphas is None:
-            held = signal.portfolios @ self.rule(signal.means, signal.scores)
+        means, scores, unspanned = signal.means, signal.scores, signal.unspanned
+        if means @ means <= 1e-18 * unspanned:
+            exposures = np.zeros_like(means)
+        elif signal.uses_prior:
+            exposures = self.on_prior(means, scores, signal.model.n_factors)
+        elif signal.alphas is None:
+            exposures = self.rule(means, scores)
+        elif self.is_mixed:
+            exposures = mixed_rule(means, scores, self.tail_aversion, unspanned)
         else:
-            held = signal.portfolios @ self._beside_residuals(signal)
+            exposures = _as_kelly(self.rule, means, scores)
+        held = signal.portfolios @ exposures
+        if signal.alphas is not None:
             held += signal.remainder(self.tail_aversion)
         return pd.Series(held, signal.model.assets)
 
-    def _beside_residuals(self, signal: Signal) -> Floats:
-        means, scores = signal.means, signal.scores
-        if means @ means <= 1e-18 * signal.unspanned:
-            return np.zeros_like(means)
+    def on_prior(self, means: Floats, scores: Floats, n_factors: int) -> Floats:
+        """The exposures where the means are not known. A portfolio may follow the factors.
+
+        A cube root would lever the weak factors for means that are next to nothing, so the tails
+        are weighed by the book's own fourth moment.
+        """
         if self.is_mixed:
-            return mixed_rule(means, scores, self.tail_aversion, signal.unspanned)
-        # As much of the rule's portfolio as Kelly would hold of it.
-        exposures = self.rule(means, scores)
-        return exposures * float(means @ exposures / np.var(scores @ exposures))
+            rule = partial(fourth_moment_rule, tail_aversion=self.tail_aversion)
+            return _as_kelly(rule, means, scores)
+        exposures = _as_kelly(RULES["kelly"], means, scores)
+        if n_factors and self.rule is not RULES["kelly"]:
+            factors = slice(n_factors)
+            exposures[factors] = _as_kelly(self.rule, means[factors], scores[:, factors])
+        return exposures
+
+
+def _as_kelly(rule: Rule, means: Floats, scores: Floats) -> Floats:
+    """As much of the rule's portfolio as Kelly would hold of it."""
+    exposures = rule(means, scores)
+    return exposures * float(means @ exposures / np.var(scores @ exposures))
 
 
 FORMS = {

@@ -26,6 +26,21 @@ def weight_intervals(
     """Each asset's weight, its bootstrap interval, and how often its sign comes back.
 
     The resamples move the factors and, with "history", their means. The prior stays as it is.
+
+    Args:
+        reliability: a model's resamples.
+        portfolio: "fat-tailed", "kelly", "hybrid", "combined" or "power-law".
+        volatility: annual.
+        expected_returns: "prior", the default, or "history".
+        risk_free: as for `fat_tailed`.
+
+    Returns:
+        A row for each asset: its `weight`, the interval's `low` and `high`, and `same_sign`.
+
+    Examples:
+        >>> found = tail.weight_intervals(tail.reliability(model, n_resamples=20))
+        >>> bool((found["low"] <= found["high"]).all())
+        True
     """
     if not isinstance(reliability, Reliability):
         raise OptionError(
@@ -40,20 +55,25 @@ def weight_intervals(
     weights = CLOSED_FORMS[portfolio](
         model, volatility, expected_returns=expected_returns, risk_free=risk_free
     )
-    rule, cash = Form.named(portfolio, model).rule, past_cash_in_kind(model, risk_free)
-    prior = None
-    if expected_returns == PRIOR:
-        prior = FittedModel(model).prior_excess_means()[model.in_factors]
+    form, cash = Form.named(portfolio, model), past_cash_in_kind(model, risk_free)
+    prior = FittedModel(model).prior if expected_returns == PRIOR else None
+    if prior:
+        stated, beyond = prior.by_asset()[model.in_factors], slice(model.n_factors, None)
         # Each resample takes the long-run risk of these weights, however they were sized.
         volatility = annual_volatility(model, weights, "long-run")
     resampled = np.zeros((len(refits.rows), len(weights)), np.float32)
-    for resample, factor_weights in enumerate(refits.weights):
-        drawn, rate = refits.drawn(resample), cash[refits.rows[resample]].mean()
-        past = drawn.mean(axis=0) - rate * factor_weights.sum(axis=1)
-        means = past if prior is None else factor_weights @ prior / model.periods_per_year
-        exposures = rule(means, drawn - drawn.mean(axis=0))
+    for resample, portfolios in enumerate(refits.weights):
+        drawn, rows = refits.drawn(resample), refits.rows[resample]
+        if prior:
+            drawn = np.hstack([drawn, prior.span.scores[rows, beyond]])
+            portfolios = np.vstack([portfolios, prior.span.portfolios[model.in_factors, beyond].T])
+            means = portfolios @ stated / model.periods_per_year
+            exposures = form.on_prior(means, drawn - drawn.mean(axis=0), model.n_factors)
+        else:
+            means = drawn.mean(axis=0) - cash[rows].mean() * portfolios.sum(axis=1)
+            exposures = form.rule(means, drawn - drawn.mean(axis=0))
         size = volatility / (np.std(drawn @ exposures) * np.sqrt(model.periods_per_year))
-        resampled[resample, model.in_factors] = size * exposures @ factor_weights
+        resampled[resample, model.in_factors] = size * exposures @ portfolios
     resampled[:, ~model.investable] = 0
     low, high = percentile_interval(resampled, reliability.confidence)
     # Resamples of a noisy portfolio crowd toward zero, and can all fall short of its largest

@@ -1,16 +1,4 @@
-"""The papers' portfolios: combinations of the factors, as asset weights at a target volatility.
-
-Each takes a fitted model, an annual `volatility`, and these options:
-
-- `expected_returns`: "prior", the default, gives every asset the same Sharpe ratio. "history" is
-  the paper's method: the factors' past means. Annual numbers by asset count in full, and one or
-  more `View`s are blended with the prior.
-- `risk_free`: an annual rate, a dated series of them, or the name of a bill's column. The prior is
-  stated over cash, so the rate bears only on the others.
-- `sizing`: whether the volatility is today's "forecast", or the "long-run" one over the model's
-  history. It is the forecast, except with "history".
-- `max_leverage`: the most gross exposure. It is 4 where the prior has a say, and otherwise none.
-"""
+"""The papers' portfolios: combinations of the factors, as asset weights at a target volatility."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -26,7 +14,7 @@ from tailfactors.portfolio.beliefs.means import PRIOR, is_named
 from tailfactors.portfolio.beliefs.views import ExpectedReturns
 from tailfactors.portfolio.closed_forms.forms import FORMS, Form
 from tailfactors.portfolio.closed_forms.signal import Signal
-from tailfactors.portfolio.defaults import usual_leverage, usual_sizing
+from tailfactors.portfolio.defaults import uses_prior, usual_leverage, usual_sizing
 from tailfactors.portfolio.doubts import notify_moved_weights
 from tailfactors.portfolio.inputs.optimizer_inputs import OptimizerInputs
 from tailfactors.portfolio.inputs.sources import FittedModel
@@ -46,7 +34,24 @@ def kelly(
     sizing: Sizing | None = None,
     max_leverage: float | None = None,
 ) -> pd.Series:
-    """The most mean for the variance: each factor at μ/σ²."""
+    """The most mean for the variance: each factor at μ/σ². On the prior, its diversified book.
+
+    Args:
+        model: a fitted model.
+        volatility: annual.
+        expected_returns: as for `fat_tailed`.
+        risk_free: likewise.
+        sizing: likewise.
+        max_leverage: likewise.
+
+    Returns:
+        A weight for every asset.
+
+    Examples:
+        >>> weights = tail.kelly(model, expected_returns=tail.View("S001", -0.2))
+        >>> weights.idxmin()
+        'S001'
+    """
     terms = (volatility, expected_returns, risk_free, sizing, max_leverage)
     return _portfolio("kelly", FORMS["kelly"], model, *terms)
 
@@ -61,29 +66,38 @@ def fat_tailed(
     max_leverage: float | None = None,
     cokurtosis: bool = False,
 ) -> pd.Series:
-    """The most mean for the fourth cumulant: each factor at cbrt(μ/κ).
+    """The most mean for the tails.
 
-    That formula takes the factors to be independent. With `cokurtosis`, the problem is solved
-    numerically with their joint tails instead. The result is a weight for every asset.
+    With past or stated means, that is the paper's cbrt(μ/κ) of each factor. On the prior or views,
+    it is the least fourth moment of the book's own history.
 
     Args:
+        model: a fitted model.
+        volatility: annual.
         expected_returns: "prior" (the default), "history" (the paper's method), annual numbers
-            by asset, or one or more `View`s. What the factors do not span is earned on the
-            residuals, at the least fourth moment.
-        risk_free: an annual rate, a dated series of them, or the name of a bill's column.
-        sizing: "forecast", or with "history" by default "long-run".
-        max_leverage: the most gross exposure: by default 4 with the prior or views.
+            by asset, or one or more `View`s, which are blended with the prior. What the factors
+            do not span is earned on the residuals.
+        risk_free: an annual rate, a dated series of them, or the name of a bill's column. The
+            prior is stated over cash, so the rate bears only on the others.
+        sizing: whether the volatility is today's "forecast", or the "long-run" one over the
+            model's history. It is the forecast, except with "history".
+        max_leverage: the most gross exposure. It is 4 where the prior has a say, or else none.
+        cokurtosis: minimise the fourth cumulant with the factors' joint tails, numerically.
 
-    Example:
-        tail.fat_tailed(model, 0.08, expected_returns=tail.View("TLT", -0.05, confidence=0.5))
+    Returns:
+        A weight for every asset.
+
+    Examples:
+        >>> weights = tail.fat_tailed(model, 0.08)
+        >>> round(tail.forecast_risk(model, weights).volatility * 252**0.5, 2)
+        0.08
     """
     require_flag("cokurtosis", cokurtosis)
     require_model(model)
     terms = (volatility, expected_returns, risk_free, sizing, max_leverage)
     if cokurtosis:
         return _portfolio("fat_tailed_cokurtosis", FORMS["cokurtosis"], model, *terms)
-    weights = _portfolio("fat_tailed", Form.named("fat-tailed", model), model, *terms)
-    return _record_floor(weights, model)
+    return _portfolio("fat_tailed", Form.named("fat-tailed", model), model, *terms)
 
 
 def hybrid(
@@ -95,7 +109,25 @@ def hybrid(
     sizing: Sizing | None = None,
     max_leverage: float | None = None,
 ) -> pd.Series:
-    """Equal risk in each factor, long or short as its mean suggests: sign(μ)/σ."""
+    """Equal risk in each factor, long or short as its mean suggests: sign(μ)/σ.
+
+    Args:
+        model: a fitted model.
+        volatility: annual.
+        expected_returns: as for `fat_tailed`.
+        risk_free: likewise.
+        sizing: likewise.
+        max_leverage: likewise.
+
+    Returns:
+        A weight for every asset.
+
+    Examples:
+        >>> weights = tail.hybrid(model, expected_returns="history")
+        >>> risks = (weights @ model.loadings).abs() * model.factor_returns.std()
+        >>> bool(np.allclose(risks, risks.mean()))
+        True
+    """
     terms = (volatility, expected_returns, risk_free, sizing, max_leverage)
     return _portfolio("hybrid", FORMS["hybrid"], model, *terms)
 
@@ -110,16 +142,28 @@ def combined(
     sizing: Sizing | None = None,
     max_leverage: float | None = None,
 ) -> pd.Series:
-    """The most mean for variance and fourth cumulant together.
+    """The most mean for variance and tails together.
 
-    `tail_aversion` runs from 0, which is Kelly, to 1, which is fat-tailed. It mixes the two
-    aversions at which each of those portfolios, alone, would have the same volatility.
+    Args:
+        model: a fitted model.
+        volatility: annual.
+        tail_aversion: from 0, which is `kelly`, to 1, which is `fat_tailed`.
+        expected_returns: as for `fat_tailed`.
+        risk_free: likewise.
+        sizing: likewise.
+        max_leverage: likewise.
+
+    Returns:
+        A weight for every asset.
+
+    Examples:
+        >>> bool(np.allclose(tail.combined(model, tail_aversion=0), tail.kelly(model)))
+        True
     """
     if not (isinstance(tail_aversion, Real) and 0 <= tail_aversion <= 1):
         raise OptionError(f"tail_aversion must be from 0 to 1, not {tail_aversion!r}")
     terms = (volatility, expected_returns, risk_free, sizing, max_leverage)
-    weights = _portfolio("combined", Form.combined(tail_aversion), model, *terms)
-    return _record_floor(weights, model)
+    return _portfolio("combined", Form.combined(tail_aversion), model, *terms)
 
 
 def power_law(
@@ -132,7 +176,24 @@ def power_law(
     sizing: Sizing | None = None,
     max_leverage: float | None = None,
 ) -> pd.Series:
-    """The most mean for each factor's absolute moment of order `power`; 2 gives Kelly."""
+    """The most mean for each factor's absolute moment.
+
+    Args:
+        model: a fitted model.
+        volatility: annual.
+        power: the order of the moment; 2 gives Kelly.
+        expected_returns: as for `fat_tailed`.
+        risk_free: likewise.
+        sizing: likewise.
+        max_leverage: likewise.
+
+    Returns:
+        A weight for every asset.
+
+    Examples:
+        >>> tail.power_law(model, power=3).index.equals(model.assets)
+        True
+    """
     require_between("power", power, 1, 100)
     terms = (volatility, expected_returns, risk_free, sizing, max_leverage)
     return _portfolio("power_law", Form.power_law(power), model, *terms)
@@ -181,6 +242,8 @@ def _portfolio(
         )
     elif model.compounds and gross > _HEAVY_LEVERAGE:
         notify(f"{needs} {volatility:.0%} volatility: lower the volatility, or set max_leverage.")
+    if name in ("fat_tailed", "combined"):
+        book.attrs["kurtosis_floored"] = [] if uses_prior(inputs) else notify_floor(model)
     return book
 
 
@@ -199,11 +262,6 @@ def notify_floor(model: FactorModel) -> list[str]:
             f"standard error, {kurtosis_floor(len(model.returns)):.2f}, to keep weights finite."
         )
     return floored
-
-
-def _record_floor(weights: pd.Series, model: FactorModel) -> pd.Series:
-    weights.attrs["kurtosis_floored"] = notify_floor(model)
-    return weights
 
 
 # The portfolios by the names that the commands and the report use.

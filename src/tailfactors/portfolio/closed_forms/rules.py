@@ -11,6 +11,8 @@ from tailfactors.stats.moments import excess_kurtosis, kurtosis_floor
 # From the factors' means and centred returns to their weights.
 Rule = Callable[[Floats, Floats], Floats]
 
+_MOST_NEWTON_STEPS = 50
+
 
 def floored_kurtosis(scores: Floats) -> Floats:
     """At or below zero the fat-tailed problem is unbounded, so kurtosis stops at its own error."""
@@ -62,6 +64,26 @@ def mixed_rule(
     """Mix the aversions at which Kelly and fat-tailed would each have the same volatility."""
     kurtoses = floored_kurtosis(scores)
     return combined_rule(means, kurtoses, *aversions(means, kurtoses, tail_aversion, unspanned))
+
+
+def fourth_moment_rule(means: Floats, scores: Floats, tail_aversion: float = 1.0) -> Floats:
+    """Maximise μ·x − (1 − τ)·m₂/2 − τ·c·m₄/4, on the moments of the book's own returns.
+
+    That is convex, and Newton's method solves it from Kelly's x, at which c = m₂/m₄.
+    """
+    held = np.linalg.solve(scores.T @ scores / len(scores), means)
+    squares = np.square(scores @ held)
+    aversion = tail_aversion * squares.sum() / (squares @ squares)
+    for _ in range(_MOST_NEWTON_STEPS):
+        earned = scores @ held
+        tails = aversion * earned**2
+        slope = means - (earned * (1 - tail_aversion + tails)) @ scores / len(scores)
+        hessian = (scores.T * (1 - tail_aversion + 3 * tails)) @ scores / len(scores)
+        held = held + (step := np.linalg.solve(hessian, slope))
+        # The error is about the square of the last step.
+        if step @ step <= 1e-12 * (held @ held):
+            break
+    return held
 
 
 RULES: dict[str, Rule] = {

@@ -8,13 +8,13 @@ import numpy as np
 from tailfactors.arrays import Floats
 from tailfactors.errors import DataError
 from tailfactors.factors.model import FactorModel
-from tailfactors.portfolio.beliefs.means import HISTORY, is_named
-from tailfactors.portfolio.beliefs.prior import factor_exposures
+from tailfactors.portfolio.beliefs.means import HISTORY, PRIOR, is_named
+from tailfactors.portfolio.beliefs.span import Span
+from tailfactors.portfolio.defaults import uses_prior
 from tailfactors.portfolio.expectations import past_factor_means
 from tailfactors.portfolio.inputs.optimizer_inputs import OptimizerInputs
 from tailfactors.portfolio.inputs.sources import FittedModel
 from tailfactors.stats.low_rank import LowRankCovariance
-from tailfactors.stats.moments import standardise
 
 _ROUNDING = 1e-9
 _MOST_NEWTON_STEPS = 50
@@ -24,15 +24,20 @@ _MOST_NEWTON_STEPS = 50
 class Signal:
     """μ = exposuresᵀ·means + alphas, per period, with each factor at a long-run variance of 1.
 
-    A book w holds x = exposures·w of the factors' `portfolios`, and a remainder u.
+    A book w holds x = exposures·w of the factors' `portfolios`, and a remainder u. Where the prior
+    has a say, what the factors leave of its book counts as one more of them.
     """
 
     inputs: OptimizerInputs
 
     @property
-    def model(self) -> FactorModel:
+    def _source(self) -> FittedModel:
         assert isinstance(self.inputs.source, FittedModel)
-        return self.inputs.source.model
+        return self.inputs.source
+
+    @property
+    def model(self) -> FactorModel:
+        return self._source.model
 
     @property
     def is_history(self) -> bool:
@@ -40,34 +45,43 @@ class Signal:
         return is_named(self.inputs.expected_returns, HISTORY)
 
     @cached_property
-    def spreads(self) -> Floats:
-        return self.model.factor_returns.to_numpy().std(axis=0)
+    def uses_prior(self) -> bool:
+        return uses_prior(self.inputs)
 
     @cached_property
+    def _span(self) -> Span:
+        source = self._source
+        return (
+            source.prior.span if self.uses_prior else Span(self.model, source.risky, source.earning)
+        )
+
+    @property
     def scores(self) -> Floats:
-        return standardise(self.model.factor_returns.to_numpy())
+        return self._span.scores
 
-    @cached_property
+    @property
     def portfolios(self) -> Floats:
         """Assets × factors."""
-        return self.model.factor_weights.to_numpy() * self.inputs.risky[:, None] / self.spreads
+        return self._span.portfolios
 
-    @cached_property
+    @property
     def exposures(self) -> Floats:
-        """Factors × assets. One like cash has none, and so is no way to lever into a factor."""
-        found = factor_exposures(self.model, self.inputs.risky, self.inputs.source.earning)
-        return found * self.spreads[:, None]
+        """Factors × assets."""
+        return self._span.exposures
 
     @cached_property
     def means(self) -> Floats:
         if self.is_history:
-            return past_factor_means(self.model, self.inputs.risk_free) / self.spreads
+            spreads = self.model.factor_returns.to_numpy().std(axis=0)
+            return past_factor_means(self.model, self.inputs.risk_free) / spreads
+        if is_named(self.inputs.expected_returns, PRIOR):
+            return self._source.prior.means
         return self.inputs.excess_means @ self.portfolios / self.inputs.periods_per_year
 
     @cached_property
     def alphas(self) -> Floats | None:
         """None where the factors span the means."""
-        if self.is_history:
+        if isinstance(self.inputs.expected_returns, str):
             return None
         means = self.inputs.excess_means / self.inputs.periods_per_year
         alphas = (means - self.means @ self.exposures) * self.inputs.risky
@@ -85,7 +99,7 @@ class Signal:
     @cached_property
     def _level(self) -> float:
         """The factors' forecast variance against their long-run one."""
-        if not self.model.n_factors:
+        if not len(self.means):
             return 1.0
         return float(self.inputs.period_covariance.variance(self.portfolios).mean())
 

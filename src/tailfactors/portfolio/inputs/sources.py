@@ -16,7 +16,7 @@ from tailfactors.factors.estimation.universe import NOT_TRADING
 from tailfactors.factors.model import FactorModel
 from tailfactors.factors.risk_model import RiskModel, require_risk_model
 from tailfactors.factors.settings import settled
-from tailfactors.portfolio.beliefs.prior import equal_sharpe_means, spanned_means
+from tailfactors.portfolio.beliefs.prior import Prior, equal_sharpe_means
 from tailfactors.portfolio.expectations import current_rate, past_cash
 from tailfactors.portfolio.inputs.gaps import filled_returns
 from tailfactors.stats.low_rank import LowRankCovariance
@@ -181,13 +181,12 @@ class FittedModel(ObservedSource, ModelSource):
         drag = model.volatilities**2 / 2 if model.settings.kind == "log" else 0
         return model.simple((model.means + drag).to_numpy())
 
+    @cached_property
+    def prior(self) -> Prior:
+        return Prior.of(self.model, self.risky, self.earning)
+
     def prior_excess_means(self) -> Floats:
-        """Only the factors earn. Otherwise a fund held with its inverse would be free money."""
-        variances = self.model.next_period().asset_variances()
-        means = equal_sharpe_means(variances, self.periods_per_year) * self.earning
-        if not self.model.n_factors:
-            return means
-        return spanned_means(self.model, means, self.risky, self.earning)
+        return self.prior.by_asset()
 
     def factor_model(self, purpose: str) -> FactorModel:
         self.model.require_factors(purpose)

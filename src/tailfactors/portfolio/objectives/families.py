@@ -19,9 +19,9 @@ from tailfactors.portfolio.closed_forms.rules import aversions, floored_kurtosis
 from tailfactors.portfolio.closed_forms.signal import Signal
 from tailfactors.portfolio.defaults import usual_sizing
 from tailfactors.portfolio.inputs.optimizer_inputs import OptimizerInputs
-from tailfactors.portfolio.objectives.remainder import FourthCumulant, on_remainder
+from tailfactors.portfolio.objectives.remainder import FactorTails, FourthCumulant, on_remainder
 from tailfactors.portfolio.sizing import scale_to
-from tailfactors.portfolio.solver.objective_function import ObjectiveFunction, Quartic
+from tailfactors.portfolio.solver.objective_function import ObjectiveFunction
 from tailfactors.portfolio.solver.quadratic import Quadratic
 from tailfactors.stats.eigen import covariance as covariance_of
 from tailfactors.stats.low_rank import LowRankCovariance
@@ -46,7 +46,7 @@ def factor_family(inputs: OptimizerInputs, portfolio: str, volatility: float) ->
     unscaled = form.weights(signal)
     sizing = usual_sizing(inputs.expected_returns)
     unconstrained = scale_to(model, unscaled, volatility, sizing).to_numpy()
-    if form.is_mixed:
+    if form.is_mixed and not signal.uses_prior:
         notify_floor(model)
     if signal.alphas is None:
         long_run = np.sqrt(model.long_run_variance(unconstrained) * model.periods_per_year)
@@ -72,14 +72,12 @@ def _spanned_family(
         root *= volatility / np.linalg.norm(root @ unconstrained)
         return _mean_variance(unconstrained, _with_rows(remainder, root), aversion)
 
-    # mean − ν·Σ κ·exposure⁴, on factors of unit variance.
-    held, kurtoses = rows @ unconstrained, floored_kurtosis(signal.scores)
-    quartic = kurtoses * earned / (4 * kurtoses @ held**4)
+    held = rows @ unconstrained
+    directions = _directions(signal, held, earned)
+    flattest = 2e-5 * np.square(directions).sum(axis=1) * np.square(held).mean()
 
     def function(size: float) -> ObjectiveFunction:
-        fourth = quartic / size**3
-        flattest = 1e-4 * fourth * np.square(size * held).mean()
-        tails = Quartic(rows, second=0, third=0, fourth=fourth, least_curvature=flattest)
+        tails = FactorTails(rows, directions / size**0.75, flattest * size**0.5)
         return ObjectiveFunction(-means, remainder.scaled(aversion / size), tails)
 
     return ObjectiveFamily(unconstrained, function)
@@ -98,19 +96,32 @@ def _whole_family(
         variance = _with_rows(remainder, _factor_root(signal)).scaled(year)
         return _mean_variance(unconstrained, variance, 1 / (2 * scale))
 
-    kurtoses = floored_kurtosis(signal.scores)
-    on_variance, on_kurtosis = aversions(signal.means, kurtoses, 1.0, signal.unspanned)
-    variance = _with_rows(remainder, np.sqrt(2 * on_variance) * rows).scaled(year)
+    if signal.uses_prior:
+        held = rows @ unconstrained / scale
+        directions = _directions(signal, held, year * float(signal.means @ held))
+        variance = remainder.scaled(year)
+    else:
+        kurtoses = floored_kurtosis(signal.scores)
+        on_variance, on_kurtosis = aversions(signal.means, kurtoses, 1.0, signal.unspanned)
+        directions = np.diag((year * on_kurtosis * kurtoses) ** 0.25)
+        variance = _with_rows(remainder, np.sqrt(2 * on_variance) * rows).scaled(year)
     assert signal.alphas is not None
-    means = year * (signal.means @ rows + signal.alphas)
-    common, own = year * on_kurtosis * kurtoses, year * signal.residual_quartic(1.0)
+    means, own = year * (signal.means @ rows + signal.alphas), year * signal.residual_quartic(1.0)
 
     def function(size: float) -> ObjectiveFunction:
         size *= scale
-        tails = FourthCumulant(signal.portfolios, rows, common / size**3, own / size**3)
+        factors = FactorTails(rows, directions / size**0.75)
+        tails = FourthCumulant(signal.portfolios, factors, own / size**3)
         return ObjectiveFunction(-means, variance.scaled(1 / (2 * size)), tails)
 
     return ObjectiveFamily(unconstrained, function)
+
+
+def _directions(signal: Signal, held: Floats, earned: float) -> Floats:
+    """D, such that the exposures `held`, which earn this, maximise mean − Σ (D·x)⁴."""
+    scores = signal.scores
+    directions = scores if signal.uses_prior else np.diag(floored_kurtosis(scores) ** 0.25)
+    return directions * float(earned / (4 * np.sum((directions @ held) ** 4))) ** 0.25
 
 
 def _factor_root(signal: Signal) -> Floats:

@@ -1,11 +1,11 @@
-"""The risk of the part of a book that the factor portfolios leave: u = w − portfolios·x."""
+"""The risks of a book's exposures x to the factors, and of its remainder u = w − portfolios·x."""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from tailfactors.arrays import Floats
-from tailfactors.portfolio.solver.objective_function import SmoothTerm
+from tailfactors.portfolio.solver.objective_function import ScenarioTerm, SmoothTerm
 from tailfactors.portfolio.solver.quadratic import Quadratic, restricted
 from tailfactors.portfolio.solver.subset import Subset
 
@@ -21,12 +21,34 @@ def on_remainder(diagonal: Floats, portfolios: Floats, exposures: Floats) -> Qua
 
 
 @dataclass(frozen=True)
+class FactorTails(ScenarioTerm):
+    """Σ (directions·x)⁴, where x = rows·w. A direction is a factor, or a past period."""
+
+    directions: Floats
+    least: Floats | float = 0.0
+    """The least square of each term in the curvature, which keeps a step finite where it is 0."""
+    is_nonnegative = True
+
+    def value(self, weights: Floats) -> float:
+        squares = np.square(self.directions @ self.returns(weights))
+        return float(squares @ squares)
+
+    def gradient(self, weights: Floats) -> Floats:
+        terms = self.directions @ self.returns(weights)
+        return 4 * (terms**2 * terms) @ self.directions @ self.rows
+
+    def curvature(self, weights: Floats) -> list[Quadratic]:
+        squares = np.maximum(np.square(self.directions @ self.returns(weights)), self.least)
+        scales, axes = np.linalg.eigh((self.directions.T * (6 * squares)) @ self.directions)
+        return [Quadratic(np.zeros_like(weights), axes.T @ self.rows, np.maximum(scales, 0))]
+
+
+@dataclass(frozen=True)
 class FourthCumulant(SmoothTerm):
-    """Σ on_factors·x⁴ + Σ on_residuals·u⁴, where x = exposures·w."""
+    """The factors' tails, plus Σ on_residuals·u⁴."""
 
     portfolios: Floats
-    exposures: Floats
-    on_factors: Floats
+    factors: FactorTails
     on_residuals: Floats
     subset: Subset | None = None
     is_nonnegative = True
@@ -36,23 +58,22 @@ class FourthCumulant(SmoothTerm):
 
     def _parts(self, weights: Floats) -> tuple[Floats, Floats]:
         whole = self.subset.whole(weights) if self.subset else weights
-        factors = self.exposures @ whole
-        return factors, whole - self.portfolios @ factors
+        return whole, whole - self.portfolios @ self.factors.returns(whole)
 
     def value(self, weights: Floats) -> float:
-        factors, remainder = self._parts(weights)
-        return float(self.on_factors @ factors**4 + self.on_residuals @ remainder**4)
+        whole, remainder = self._parts(weights)
+        return self.factors.value(whole) + float(self.on_residuals @ remainder**4)
 
     def gradient(self, weights: Floats) -> Floats:
-        factors, remainder = self._parts(weights)
+        whole, remainder = self._parts(weights)
         own = 4 * self.on_residuals * remainder**3
-        slope = own + (4 * self.on_factors * factors**3 - own @ self.portfolios) @ self.exposures
+        slope = own - own @ self.portfolios @ self.factors.rows + self.factors.gradient(whole)
         return slope[self.subset.assets] if self.subset else slope
 
     def curvature(self, weights: Floats) -> list[Quadratic]:
-        factors, remainder = self._parts(weights)
+        whole, remainder = self._parts(weights)
         forms = [
-            Quadratic(np.zeros_like(remainder), self.exposures, 6 * self.on_factors * factors**2),
-            on_remainder(6 * self.on_residuals * remainder**2, self.portfolios, self.exposures),
+            *self.factors.curvature(whole),
+            on_remainder(6 * self.on_residuals * remainder**2, self.portfolios, self.factors.rows),
         ]
         return restricted(forms, self.subset) if self.subset else forms

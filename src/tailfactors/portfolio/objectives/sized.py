@@ -53,6 +53,7 @@ class Kelly(Sized):
 class FatTailed(Sized):
     """Maximise μ·w − ν·Σ κ·x⁴ − the residuals' risk, for the exposures x to the factors.
 
+    On the prior or views, the sum gives way to the fourth moment of those exposures' own history.
     The residuals are charged for their variance and, where they are expected to earn, their tails.
     """
 
