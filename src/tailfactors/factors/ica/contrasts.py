@@ -23,18 +23,36 @@ _GAUSSIAN_LOG_COSH = 0.374567207491438
 _GROUP_CELLS = 2**16
 # Keeps a pair of Gaussian components, which has no curvature, from taking a huge step.
 _LEAST_CURVATURE = 5e-4
+_FACTORS_IN_PRODUCT = 8
 
 
 def _log_cosh(sources: Floats) -> tuple[Floats, Floats, Floats]:
-    slope = np.tanh(sources)
+    # tanh y = 1 − 2 / (1 + exp 2y), which is quicker than NumPy's own.
+    slope = sources + sources
+    with np.errstate(over="ignore"):
+        np.exp(slope, out=slope)
+    slope += 1
+    np.divide(-2, slope, out=slope)
+    slope += 1
     # log cosh y = |y| − log(1 + |tanh y|), which cannot overflow.
-    level = np.abs(slope)
-    level += 1
-    np.log(level, out=level)
-    level -= np.abs(sources)
-    second_derivative = np.square(slope)
-    np.subtract(1, second_derivative, out=second_derivative)
-    return level.sum(axis=-1) / -level.shape[-1] - _GAUSSIAN_LOG_COSH, slope, second_derivative
+    spare = np.abs(sources)
+    level = _row_sums(spare)
+    np.abs(slope, out=spare)
+    spare += 1
+    level -= _log_sums(spare)
+    second_derivative = np.subtract(1, np.square(slope, out=spare), out=spare)
+    return level / sources.shape[-1] - _GAUSSIAN_LOG_COSH, slope, second_derivative
+
+
+def _row_sums(values: Floats) -> Floats:
+    return values @ np.ones(values.shape[-1], values.dtype)
+
+
+def _log_sums(values: Floats) -> Floats:
+    """Σ log, for values from 1 to 2. A product of several takes one logarithm."""
+    width, rest = divmod(values.shape[-1], _FACTORS_IN_PRODUCT)
+    products = values[..., rest:].reshape(*values.shape[:-1], _FACTORS_IN_PRODUCT, width).prod(-2)
+    return np.log(np.concatenate([values[..., :rest], products], axis=-1)).sum(axis=-1)
 
 
 def _kurtosis(sources: Floats) -> tuple[Floats, Floats, Floats]:
@@ -76,12 +94,7 @@ class Term:
         own = gradient.diagonal(axis1=1, axis2=2)[..., None]
         curvature = own - sign * (second_derivative @ np.square(sources).mT)
         # Half the curvature that independent components would have.
-        floor = (
-            np.abs(
-                own - sign * (second_derivative @ np.ones(data.shape[-1], np.float32))[..., None]
-            )
-            / 2
-        )
+        floor = np.abs(own - sign * _row_sums(second_derivative)[..., None]) / 2
         if self.counted:
             rest = ((0, 0), (0, rotations.shape[1] - self.counted), (0, 0))
             gradient, curvature, floor = (
