@@ -40,7 +40,9 @@ def run(source: Path, arguments: list[str]) -> tuple[float, float]:
     """Seconds on the clock, and of all the processors."""
     command = [sys.executable, "-m", "tailfactors", *arguments]
     before, start = resource.getrusage(resource.RUSAGE_CHILDREN), perf_counter()
-    ended = subprocess.run(command, env=os.environ | {"PYTHONPATH": str(source)}, capture_output=True)
+    ended = subprocess.run(
+        command, env=os.environ | {"PYTHONPATH": str(source)}, capture_output=True
+    )
     elapsed, after = perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN)
     if ended.returncode:
         sys.exit(f"{' '.join(arguments)} failed in {source}:\n{ended.stderr.decode()}")

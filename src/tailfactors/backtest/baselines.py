@@ -12,7 +12,7 @@ from tailfactors.factors.estimation.sample import Sample
 from tailfactors.factors.gerber import gerber_covariance
 from tailfactors.factors.settings import settled
 from tailfactors.portfolio.mandates.mandate import Mandate
-from tailfactors.stats.ledoit_wolf import ledoit_wolf
+from tailfactors.stats.ledoit_wolf import ledoit_wolf, ledoit_wolf_solve
 
 # A covariance that knows nothing of gaps gets only the assets that have this much of the window.
 _NEARLY_COMPLETE = 0.95
@@ -40,7 +40,7 @@ def least_variance(
     # The few gaps that remain are at the mean.
     centred = observed.centred(1.0, np.float64).values
     if estimator == "ledoit-wolf" and not mandate.constraints:
-        unscaled = ledoit_wolf(centred).solve(np.ones(len(assets)))
+        unscaled = ledoit_wolf_solve(centred, np.ones(len(assets)))
         weights, variance = pd.Series(unscaled / unscaled.sum(), assets), 1 / unscaled.sum()
     else:
         if estimator == "gerber":

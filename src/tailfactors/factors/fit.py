@@ -44,7 +44,7 @@ def fit(
             default it does, where the returns alone leave them in doubt. False is plain ICA.
         contrast: ICA's measure of distance from the normal distribution.
         scheme: find the independent components together, or one at a time.
-        n_starts: how many starts ICA ascends from: by default 48, or 8 where they suffice.
+        n_starts: how many starts ICA ascends from: by default 48, or as few as 4 where they agree.
         seed: seeds those starts.
         max_iterations: the most steps from each start.
         previous: an earlier model, whose factors' names, order and signs carry over.

@@ -11,6 +11,8 @@ from tailfactors.arrays import Floats, Integers, Mask
 # With more regressors than this, a loop over columns needs less memory and no more time.
 _MOST_BATCHED = 32
 _BATCH_CELLS = 2**20
+# An inverse costs about this many solutions.
+_SHARING_A_PATTERN = 4
 
 
 @dataclass(frozen=True)
@@ -93,7 +95,7 @@ def solve_observed(design: Floats, panel: MaskedPanel, products: Floats, ridge: 
     if not size:
         return products
     gram = design.T @ design
-    ridge = np.broadcast_to(ridge, products.shape)
+    has_one_ridge, ridge = ridge.ndim < 2, np.broadcast_to(ridge, products.shape)
     solution = np.empty_like(products)
     complete = panel.counts == len(design)
     if complete.any():
@@ -104,6 +106,17 @@ def solve_observed(design: Floats, panel: MaskedPanel, products: Floats, ridge: 
     gappy, diagonal = np.flatnonzero(~complete), np.arange(size)
     step = max(1, _BATCH_CELLS // max(size * size, len(design)))
     grams_of = _gram_maker(design, panel)
+    if has_one_ridge:
+        # Between one listing and the next, periods lack the same assets.
+        patterns = panel.missing.T[gappy]
+        firsts = np.flatnonzero(np.r_[True, (patterns[1:] != patterns[:-1]).any(axis=1)])
+        if len(firsts) <= min(len(gappy) // _SHARING_A_PATTERN, step):
+            grams = grams_of(gappy[firsts]) + np.diag(ridge[0])
+            for inverse, chosen in zip(
+                np.linalg.inv(grams), np.split(gappy, firsts[1:]), strict=True
+            ):
+                solution[chosen] = products[chosen] @ inverse
+            return solution
     for first in range(0, len(gappy), step):
         chosen = gappy[first : first + step]
         grams = grams_of(chosen)

@@ -14,6 +14,9 @@ from tailfactors.stats.eigen import nearest_orthogonal
 # Plain ICA has many local optima on stock returns; the stabilised objective has few. With
 # these, ten seeds agree on each three-year bucket of the S&P 500, 2007-18.
 MANY_STARTS, FEW_STARTS = 48, 8
+# Where this many end at one stabilised optimum, the rest found a better in 0.3% of draws on 16
+# three-year windows of the S&P 500.
+_AGREEING = 4
 # The error, in squared radians, below which the sources are too distinct to have a rival optimum.
 _SHARP = 0.05
 
@@ -53,16 +56,18 @@ def best_rotation(
 
     The first start is not random. Of many starts, the later ones redraw only part of the best
     solution so far, which finds a narrow optimum far more often than starting afresh.
-    With `may_stop_early`, a few are enough if they all end at one sharp optimum.
+    With `may_stop_early`, a few are enough if they all end at one sharp or stabilised optimum.
     """
     size = terms[0].data.shape[0]
     starts = (informed_start(terms[-1]) if first is None else first.T)[None]
     restarts = n_starts // 3 if n_starts >= 12 and size > 4 and not terms[0].counted else 0
     if n_starts > 1:
         starts = np.concatenate([starts, _random_rotations(n_starts - 1 - 2 * restarts, size, rng)])
-    first_batch = FEW_STARTS if may_stop_early else len(starts)
+    is_stabilised = len(terms) > 1
+    first_batch = (_AGREEING if is_stabilised else FEW_STARTS) if may_stop_early else len(starts)
     rounds = [ascend(terms, starts[:first_batch], max_iterations)]
-    if not (may_stop_early and first_batch < n_starts and _is_sharp(rounds[0], terms[0])):
+    is_agreed = may_stop_early and _at_best(rounds[0].objectives) == first_batch < n_starts
+    if not (is_agreed and (is_stabilised or terms[0].error(rounds[0].rotations[0]) < _SHARP)):
         rounds += (
             [ascend(terms, starts[first_batch:], max_iterations)]
             if first_batch < len(starts)
@@ -85,11 +90,6 @@ def best_rotation(
 
 def _at_best(objectives: Floats) -> int:
     return int(np.sum(objectives >= objectives.max() - 1e-4 * abs(objectives.max())))
-
-
-def _is_sharp(optima: LocalOptima, term: Term) -> bool:
-    is_agreed = _at_best(optima.objectives) == len(optima.objectives)
-    return is_agreed and term.error(optima.rotations[0]) < _SHARP
 
 
 def _best(rounds: list[LocalOptima]) -> tuple[LocalOptima, int]:
