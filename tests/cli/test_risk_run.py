@@ -122,8 +122,9 @@ def test_the_page_and_the_terminal_have_those_figures_too(folder, whole):
         names = f"(?:{table}|exposure)" if table == "summary" else table
         shown = "".join(re.findall(rf'<table data-name="{names}">.*?</table>', page, re.DOTALL))
         for row, figures in rows.items():
-            on_page = "".join(re.findall(rf"<th>{re.escape(row)}</th>.*", shown))
-            on_screen = " ".join(re.findall(rf"^{re.escape(row)}  .*", printed, re.MULTILINE))
+            label = re.escape(data["factor_names"].get(row, row))
+            on_page = "".join(re.findall(rf"<th>{label}</th>.*", shown))
+            on_screen = " ".join(re.findall(rf"^{label}  .*", printed, re.MULTILINE))
             amounts = [f"{amount:z,.0f}" for amount in figures.values() if amount is not None]
             amounts += [
                 f"{data[table][row][name]:z.2%}" for name in figures.keys() & {"var", "loss"}
@@ -141,6 +142,17 @@ def test_the_page_leads_with_the_breach_and_has_every_notice_but_no_folder(folde
     assert str(folder.parent) not in page
     for notice in notices:
         assert notice.replace(str(folder / "x")[:-1], "")[1:].rstrip(".") in page
+
+
+def test_the_page_says_what_was_run_and_dates_each_breach(folder, whole):
+    page, data = unescape((folder / "out.html").read_text("utf-8")), whole[3]
+    facts = dict(re.findall("<dt>([^<]*)</dt><dd>([^<]*)</dd>", page))
+    assert facts["Book"].startswith("7 positions in 6 assets")
+    assert facts["Scenarios"].startswith("2,000 paths")
+    assert "broker.csv" in facts["Files"] and "Not run" not in facts
+    listed = re.search(r'data-name="var_breaches">.*?</table>', page, re.DOTALL)[0]
+    assert re.findall(r"<th>([\d-]+)</th>", listed) == [*data["var_breaches"]]
+    assert all(name != code and name in page for code, name in data["factor_names"].items())
 
 
 def test_the_last_run_may_be_named_after_an_update_in_place(folder):

@@ -25,6 +25,7 @@ from tailfactors.report.charts.kinds import (
     Span,
     histogram,
 )
+from tailfactors.report.formats import without_folders
 from tailfactors.report.page import Card, Facts, Fold, KeyFigure, Notes
 
 HOSTILE = ["</script><script>alert(1)</script>", '"><img src=x onerror=alert(1)>', "$x^$", "=1+1"]
@@ -208,6 +209,19 @@ def test_a_users_own_figure_is_shown_and_folders_are_not():
         "a.csv is old",
         notes.items[1],
     ]
+
+
+@pytest.mark.parametrize(
+    ("note", "public"),
+    [
+        ("/home/me/My Data/a.csv and ../b/c.xlsx differ", "a.csv and c.xlsx differ"),
+        ("read data/2024/a.CSV (~/fund/prices)", "read a.CSV (prices)"),
+        ("/data/a.csv has EUR/USD, as has x/b.csv", "a.csv has EUR/USD, as has b.csv"),
+        ("BRK/B on 1/2/2024 is 1 / 2", "BRK/B on 1/2/2024 is 1 / 2"),
+    ],
+)
+def test_only_folders_are_taken_from_a_notice(note, public):
+    assert without_folders(note) == public
 
 
 def test_writing_a_page_does_not_load_matplotlib():

@@ -52,6 +52,12 @@ class RiskRun(Displayed):
     """Risk now, after the trade, and after the hedge, each of which is taken alone."""
     backtest: "RiskBacktest | None" = None
     """As shares of capital."""
+    unmodelled: pd.DataFrame | None = None
+    """The holdings that the fit left out, such as one that no longer trades, and why."""
+    factor_names: dict[str, str] = field(default_factory=dict)
+    """Each row of `by_factor` in words, as "Energy (IC3)"."""
+    inputs: dict[str, str] = field(default_factory=dict)
+    """What was run, in words: the book, the model, the scenarios."""
     notices: tuple[str, ...] = ()
 
     @property
@@ -61,6 +67,11 @@ class RiskRun(Displayed):
     @property
     def es(self) -> float:
         return float(self.summary["es"].iloc[0])
+
+    @property
+    def is_active(self) -> bool:
+        """Whether the forecasts are of the book less a benchmark."""
+        return len(self.summary) > 1
 
     @property
     def in_money(self) -> bool:

@@ -12,6 +12,7 @@ from tailfactors.data.book import Book, Keyed
 from tailfactors.data.frames import Table
 from tailfactors.errors import OptionError, copied_notices
 from tailfactors.factors.model import FactorModel, require_model
+from tailfactors.morning.describing import inputs_of, named_factors, unmodelled
 from tailfactors.morning.forecasting import Forecasting
 from tailfactors.morning.last_run import since_last_run
 from tailfactors.morning.limit_use import limit_use
@@ -62,26 +63,36 @@ def risk_run(
     """A book's VaR and ES, where they come from, why they changed, its stress tests and limits.
 
     Args:
-        book, benchmark, previous_book: each a Book, or weights by asset. The benchmark is scaled
-            to the book's capital.
+        model: today's, from `fit` or `update`.
+        book: a Book, or weights by asset.
+        level: the confidence of VaR and ES.
+        horizon: how many periods ahead.
+        benchmark: the same kind of thing as the book. It is scaled to the book's capital.
         by: the tags to break risk down by. By default, those that group the assets.
         previous: the model of the last run, such as this one before its update.
         previous_book: the book of the last run, valued then. By default, today's quantities.
-        stress, history: as `scenarios` and `history` in `stress_tests`.
+        stress: a TOML file of scenarios, or those from `read_scenarios`.
+        history: a longer Panel, for the stress tests' episodes.
         limits: a TOML file, or `RiskLimit` values.
         trade: a proposal, as money to buy by asset.
         hedges: instruments, or the most money to trade in each. By default that is the book's
             gross exposure.
-        proxies, extra: for holdings that the model lacks, as in `exposures`.
-        backtest: test past forecasts too, each fitted to this many periods, on `workers`.
-        n_scenarios, seed: for a horizon beyond one period, as in `forecast_risk`.
+        proxies: a stand-in for each holding that the model lacks, as in `exposures`.
+        extra: returns of holdings that the model lacks.
+        backtest: test past forecasts too, each fitted to this many periods.
+        n_scenarios: the paths to draw, for a horizon beyond one period.
+        seed: of those draws.
+        workers: for the backtest, a count of processes or a Dask scheduler's address.
+        progress: called with the backtest's work done, and its total.
 
     Returns:
         A `RiskRun`, whose tables are in money. `breaches` names the limits that are broken.
 
-    Example:
-        >>> run = risk_run(model.update(today), book, previous=model)  # doctest: +SKIP
-        >>> run.var, run.by_tag["desk"], run.change  # doctest: +SKIP
+    Examples:
+        >>> limits = [tail.RiskLimit("concentration", max_share=0.5, name="Largest")]
+        >>> run = tail.risk_run(model, {"S000": 0.6, "S001": 0.4}, limits=limits)
+        >>> run.breaches, run.var < run.es
+        (['Largest'], True)
     """
     require_model(model)
     if previous is None and previous_book is not None:
@@ -102,11 +113,14 @@ def risk_run(
                 stress=stressing.table(),
                 stress_by_tag=stressing.by_tag(tags),
                 limits=limit_use(limits, today, forecasting, stressing) if limits else None,
+                unmodelled=unmodelled(model, today.own),
+                factor_names=named_factors(model, book),
             )
             if previous is not None:
                 held = None if previous_book is None else _as_book(previous_book)
                 change, profit = since_last_run(today, previous, held, forecasting)
                 run = replace(run, change=change, profit=profit)
+            run = replace(run, inputs=inputs_of(model, today, forecasting, previous))
             run = with_proposals(run, today, trade, hedges, forecasting, limits, stressing)
         if backtest is not None:
             options = {"window": backtest, "workers": workers, "progress": progress}

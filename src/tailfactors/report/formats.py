@@ -62,7 +62,13 @@ BACKTEST_COLUMNS = [
     "turnover",
     "gross",
 ]
-_FOLDER = re.compile(r"(?<![^\s(\"'=])(?:[A-Za-z]:|~|\.{1,2}|\\)?[/\\](?:[^\s/\\]+[/\\])+")
+# The folders of any path from a root; before a file's name, those with spaces or no root too.
+_ROOT, _PART = r"(?:[A-Za-z]:|~|\.{1,2}|\\)?[/\\]", r"[^\s/\\]+"
+_FILE = rf"{_PART}\.(?i:csv|tsv|txt|gz|zip|parquet|xls[xm]?|npz|toml|json)\b"
+_FOLDER = re.compile(
+    rf"""(?<![^\s("'=])(?:{_ROOT}(?:(?:(?!{_FILE}){_PART} )*{_PART}[/\\])+(?={_FILE})"""
+    rf"|{_ROOT}(?:{_PART}[/\\])+|(?:(?!{_FILE})[\w.-]+[/\\])+(?={_FILE}))"
+)
 _TITLES = {
     "min-variance": "Minimum variance",
     "equal-weight": "Equal-weight",

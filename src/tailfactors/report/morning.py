@@ -1,43 +1,62 @@
-"""The page of a risk run, for a committee: the headline and the breaches first, detail folded."""
+"""The page of a risk run: a committee's questions in turn, with the detail folded."""
 
 from collections.abc import Iterator
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 
 from tailfactors.data.calendar import period_label
-from tailfactors.errors import OptionError, counted, listing
+from tailfactors.errors import OptionError
 from tailfactors.morning.limit_use import BREACH, NEAR, WITHIN
 from tailfactors.morning.result import RiskRun
-from tailfactors.morning.stressing import worst_test
+from tailfactors.report import run_findings as findings
+from tailfactors.report.charts.kinds import Bars, Rule
+from tailfactors.report.figures.risk import shares_of_shortfall
 from tailfactors.report.formats import period_name
-from tailfactors.report.page import Block, DataTable, Finding, KeyFigure, Report, Section
-from tailfactors.report.run_tables import RunTable, forecast_name, money_format, run_tables, units
-
-_ROWS_SHOWN = 10
-_PARTS = (
-    "Volatility, VaR and ES are components, which add up to the book's; a negative one is a hedge. "
-    "Marginal is the change in risk for each unit of money bought. Incremental is what would go if "
-    "the row were sold."
+from tailfactors.report.page import Block, Chart, DataTable, Facts, Fold, Report, Section
+from tailfactors.report.run_tables import (
+    RunTable,
+    forecast_name,
+    money_format,
+    run_tables,
+    subject,
+    units,
 )
+
+_MOST_BARS = 10
 _CAPTIONS = {
-    "summary": "VaR is the loss that is exceeded only as often as the level allows. Expected "
-    "shortfall (ES) is the average loss when it is.",
-    "change": "Prices: the same quantities, revalued. Trades: today's book in their place. "
+    "summary": "At {forecast}, {units}. Value at risk (VaR) is the loss that is exceeded only as "
+    "often as the level allows, and expected shortfall (ES) the average loss when it is.",
+    "limits": "Use is the value over its bound. Risk is over one {period} unless it says "
+    "otherwise, and each limit is on the book itself unless it says active.",
+    "change": "{basis} Prices: the same quantities, revalued. Trades: today's book in their place. "
     "Volatility: each asset's own. Correlation: the rest. The four add up to the change.",
-    "profit": "What the last run's positions earned, had they been held with no trades. "
-    "An active figure is for those positions less the benchmark.",
-    "stress_tests": "A loss is positive. Imputed is the share of the book that had no prices then.",
-    "what_if": "The trade and the hedge are each taken alone. Neither bears any cost.",
-    "by_currency": "By the currency that a line is held in. The FX part is the exchange rate's.",
-    "by_factor": "A factor's exposure is the profit when it rises by a standard deviation. The "
-    "residual is what no factor explains.",
-    "var_breaches": "Today's book, on the dates when it would have lost more than its VaR.",
+    "profit": "What the last run's positions earned, had they been held with no trades, beside "
+    "that run's VaR at {level} over as many periods.",
+    "stress_tests": "The book's own, {units}. A loss is positive. Imputed is the share of the book "
+    "that had no prices then.",
+    "trades": "To buy, or if negative to sell. The hedge is the one with the least ES.",
+    "what_if": "{basis} The trade and the hedge are each taken alone. Neither bears any cost.",
+    "unmodelled": "They are in every figure, but took no part in finding the factors.",
+    "by_currency": "{basis} By the currency that a line is held in. The FX part is the exchange "
+    "rate's.",
+    "by_factor": "{basis} A factor's exposure is the profit when it rises by a standard deviation. "
+    "The residual is what no factor explains.",
+    "var_breaches": "The dates on which {subject}, as it stands today, would have lost more than "
+    "its VaR at {forecast}.",
+}
+_TERMS = {
+    "Component": "The columns Volatility, VaR and ES. They add up to the whole; a negative one is "
+    "a hedge.",
+    "Marginal": "The change in risk for each unit of money bought.",
+    "Incremental": "The risk that would go if the row were sold.",
+    "Factor": "A pattern that many assets' returns share, named for the holdings that drive it.",
 }
 
 
 def risk_run_report(run: RiskRun) -> Report:
-    """The page of a risk run.
+    """The page of a risk run: its verdict, its warnings, and each table with a chart.
 
     Args:
         run: from `risk_run`.
@@ -45,180 +64,163 @@ def risk_run_report(run: RiskRun) -> Report:
     Returns:
         A `Report`, whose notices name files without their folders.
 
-    Example:
-        >>> risk_run_report(risk_run(model, book)).save("risk.html")  # doctest: +SKIP
+    Examples:
+        >>> report = tail.risk_run_report(tail.risk_run(model, {"S000": 0.6, "S001": 0.4}))
+        >>> [section.title for section in report.sections]
+        ['How much could it lose?', 'Where does the risk come from?']
+        >>> report.save("risk.html")
     """
     if not isinstance(run, RiskRun):
         raise OptionError(f"this takes a RiskRun, not a {type(run).__name__}: pass risk_run(...)")
     tables = {table.name: table for table in run_tables(run)}
-
-    def blocks(*prefixes: str) -> list[Block]:
-        chosen = [tables.pop(name) for name in [*tables] if name.startswith(prefixes)]
-        return [block for table in chosen for block in _blocks(table)]
-
+    questions = (
+        ("Is the book within its limits?", "Limits", _limits, findings.limit_findings),
+        ("How much could it lose?", "Risk", _risk, findings.risk_findings),
+        ("Where does the risk come from?", "Sources", _sources, findings.source_findings),
+        ("What changed since the last run?", "Change", _change, findings.change_findings),
+        ("What would a crisis cost?", "Stress tests", _stress, findings.stress_findings),
+        ("What would a trade do?", "Trades", _trades, findings.trade_findings),
+    )
     sections = [
-        Section("Limits", blocks("limits"), [*_limit_findings(run)]),
-        Section("Risk", blocks("summary"), [_risk_finding(run)]),
-        Section("Since the last run", blocks("change", "profit"), [*_change_findings(run)]),
-        Section("Stress tests", blocks("stress"), [*_stress_findings(run)]),
-        Section("What if", blocks("trades", "what_if"), [*_trade_findings(run)]),
-        Section("Where the risk comes from", [_PARTS, *blocks("by_asset"), *blocks("by_")]),
+        Section(title, blocks, [*answers(run)], short=short)
+        for title, short, detail, answers in questions
+        if (blocks := [*detail(run, tables)])
     ]
     if run.backtest is not None:
-        # Only its chart needs matplotlib, which takes longer to load than the run does.
+        # Its imports would slow every run that has no backtest.
         from tailfactors.report.sections.risk import coverage_section
 
-        past = coverage_section(replace(run.backtest, notices=()), _subject(run))
-        sections.append(replace(past, blocks=[*past.blocks, *blocks("var_breaches")]))
+        past = coverage_section(run.backtest, subject(run))
+        dated = tables["var_breaches"]
+        listed = _table(dated) if len(dated.values) else f"{dated.title}: none."
+        sections.append(replace(past, blocks=[*past.blocks, listed], short="Past forecasts"))
     return Report(
         "Risk report",
         f"As of {period_label(run.as_of)}, at {forecast_name(run)}, {units(run)}",
-        [section for section in sections if section.blocks],
-        key_figures=[*_key_figures(run)],
+        sections,
+        key_figures=[*findings.key_figures(run)],
+        facts=_facts(run),
     ).noting(*run.notices)
 
 
-def _blocks(table: RunTable) -> Iterator[Block]:
-    """What needs attention is open, and the rest is a click away."""
-    values, whole = table.values, _table(table)
-    if not len(values):
-        yield f"{table.title}: none."
-    elif table.name == "summary":
-        shown, formats = table.for_people()
-        sizes = ["long", "short", "gross", "net"]
-        yield replace(whole, table=shown.drop(columns=sizes))
-        yield DataTable("exposure", shown[sizes], "Positions, without cash.", formats=formats)
-    elif table.name == "limits" and len(values) > _ROWS_SHOWN:
-        count = max(3, int((values["status"] != WITHIN).sum()))
-        yield replace(whole, name="limits_most_used", table=whole.table.iloc[:count])
-        yield replace(whole, folded=f"All {len(values):,} limits")
-    elif table.name == "by_asset":
-        largest = table.largest(_ROWS_SHOWN)
-        if largest is not table:
-            yield replace(_table(largest), name="largest_assets", caption=f"{largest.title}.")
-        yield replace(whole, folded=table.title * (largest is not table))
-    else:
-        is_detail = table.is_long or table.name.startswith("stress_by_")
-        yield replace(whole, folded=table.title * is_detail)
+def _facts(run: RiskRun) -> dict[str, str]:
+    facts = {term.capitalize(): text for term, text in run.inputs.items()}
+    gross, net = run.summary[["gross", "net"]].iloc[-1] / run.capital
+    facts["Book"] = facts.get("Book", "Positions") + f": {gross:.0%} gross and {net:z.0%} net"
+    facts["Forecast"] = f"For {subject(run)}, at {forecast_name(run)}, with no trades or costs"
+    asked = {
+        "limits": run.limits,
+        "stress tests": run.stress,
+        "the change since a last run": run.change,
+        "a test of past forecasts": run.backtest,
+    }
+    if unasked := [name for name, answer in asked.items() if answer is None]:
+        facts["Not run"] = "; ".join(unasked).capitalize()
+    return facts
 
 
-def _table(table: RunTable) -> DataTable:
-    shown, formats = table.for_people()
+def _basis(run: RiskRun) -> str:
+    return f"For {subject(run)}, at {forecast_name(run)}."
+
+
+def _table(table: RunTable, folded: bool = False) -> DataTable:
+    run, (shown, formats) = table.run, table.for_people()
     status = table.values["status"] if table.name == "limits" else pd.Series()
-    marks = {str(row): str(each) for row, each in status.items() if each != WITHIN}
-    return DataTable(table.name, shown, _CAPTIONS.get(table.name, ""), formats=formats, marks=marks)
-
-
-def _subject(run: RiskRun) -> str:
-    return "the book" if len(run.summary) == 1 else "the book less its benchmark"
-
-
-def _amount(run: RiskRun, amount: float) -> str:
-    return f"{amount:z{money_format(run)}}" + f" {run.currency}" * bool(
-        run.in_money and run.currency
+    caption = _CAPTIONS.get(table.name, "{basis}" if table.is_long else "").format(
+        basis=_basis(run),
+        forecast=forecast_name(run),
+        level=f"{100 * run.level:g}%",
+        period=period_name(run.periods_per_year),
+        subject=subject(run),
+        units=units(run),
+    )
+    return DataTable(
+        table.name,
+        shown,
+        caption,
+        formats=formats,
+        folded=table.title * folded,
+        marks={str(row): str(each) for row, each in status.items() if each != WITHIN},
+        title=table.title * (not folded),
     )
 
 
-def _both_ways(run: RiskRun, amount: float) -> str:
-    return _amount(run, amount) + f" ({amount / run.capital:z.2%} of capital)" * run.in_money
-
-
-def _key_figures(run: RiskRun) -> Iterator[KeyFigure]:
-    def figure(label: str, amount: float, is_alarm: bool = False) -> KeyFigure:
-        share = f"{amount / run.capital:z.2%} of capital" if run.in_money else "of capital"
-        return KeyFigure(label, f"{amount:z{money_format(run)}}", share, is_alarm)
-
-    active = "Active " * (len(run.summary) > 1)
-    yield figure(f"{active}VaR", run.var)
-    yield figure(f"{active}ES", run.es)
-    if run.stress is not None:
-        yield figure("Worst stress loss", _worst_stress(run.stress)[1])
-    if run.profit is not None:
-        last = run.profit.iloc[0]
-        yield figure("Profit since last run", last["profit"], bool(last["breach"]))
-        if active:
-            yield figure("Active profit", last["active_profit"], bool(last["active_breach"]))
-    if run.limits is not None:
-        count, near = len(run.breaches), (run.limits["status"] == NEAR).sum()
-        note = f"of {len(run.limits):,}, and {near:,} near"
-        yield KeyFigure("Limits breached", f"{count:,}", note, count > 0)
-
-
-def _limit_findings(run: RiskRun) -> Iterator[Finding]:
-    if run.limits is None:
+def _limits(run: RiskRun, tables: dict[str, RunTable]) -> Iterator[Block]:
+    if "limits" not in tables:
         return
-    uses = run.limits.sort_values("use", ascending=False, kind="stable")
-    named = pd.Series(
-        [f"{name} ({use:,.1%} used)" for name, use in uses["use"].items()], uses.index
+    limits = tables["limits"].values
+    is_many = len(limits) > _MOST_BARS
+    shown = limits[:_MOST_BARS]
+    shades = [{BREACH: "red", NEAR: "orange"}.get(status, "blue") for status in shown["status"]]
+    title = "Use of each limit" + f": the highest {len(shown)} of {len(limits):,}" * is_many
+    bars = Bars(
+        title,
+        shown["use"].to_frame("Use"),
+        rules=[Rule(1, "The limit", colour="ink")],
+        colours=shades,
     )
-    if count := len(run.breaches):
-        claim = f"{counted(count, 'limit')} {'is' if count == 1 else 'are'} breached."
-        yield Finding(claim, f"{listing(named[uses['status'] == BREACH], 5)}.")
-    else:
-        yield Finding("No limit is breached.", f"The nearest is {named.iloc[0]}.")
+    yield Chart("limit_use", bars)
+    whole = _table(tables["limits"], folded=is_many)
+    if is_many and (count := int((limits["status"] != WITHIN).sum())):
+        title = "Limits that are breached or near"
+        yield replace(whole, name="limits_near", table=whole.table[:count], folded="", title=title)
+    yield replace(whole, folded=f"All {len(limits):,} limits" * is_many)
 
 
-def _risk_finding(run: RiskRun) -> Finding:
-    period = period_name(run.periods_per_year)
-    stretch = period if run.horizon == 1 else f"{run.horizon:,}-{period} stretch"
-    tables = {"holding": run.by_asset, **run.by_tag}
-    sources = [
-        f"by {name}, {table['es'].idxmax()} ({table['es'].max() / run.es:.0%})"
-        for name, table in list(tables.items())[:3]
-        if run.es > 0
-    ]
-    evidence = f"The average such loss is {_both_ways(run, run.es)}."
-    if sources:
-        evidence += f" Its largest sources: {'; '.join(sources)}."
-    if run.by_currency is not None and run.es > 0:
-        evidence += f" Exchange rates make up {run.by_currency['fx_es'].sum() / run.es:z.0%}."
-    return Finding(
-        f"On one {stretch} in {1 / (1 - run.level):,g}, expect {_subject(run)} to lose over "
-        f"{_both_ways(run, run.var)}.",
-        evidence,
+def _risk(run: RiskRun, tables: dict[str, RunTable]) -> Iterator[Block]:
+    whole, sizes = _table(tables["summary"]), ["long", "short", "gross", "net"]
+    meanings = (
+        " Skewness below 0 and excess kurtosis above it mean a worse tail than the normal's. The "
+        "allowance scales up the risk of a book that looks optimised on this history."
+        + " Active is the book less its benchmark."
+        * run.is_active
     )
+    risk = whole.table.drop(columns=sizes)
+    yield replace(whole, table=risk, title="Forecast", caption=whole.caption + meanings)
+    title = "Positions, without cash"
+    yield DataTable("exposure", whole.table[sizes], formats=whole.formats, title=title)
+    if "unmodelled" in tables:
+        yield _table(tables["unmodelled"])
 
 
-def _change_findings(run: RiskRun) -> Iterator[Finding]:
-    if run.change is None or run.profit is None:
+def _sources(run: RiskRun, tables: dict[str, RunTable]) -> Iterator[Block]:
+    factors = run.by_factor.rename(index={**run.factor_names, "residual": "No factor (residual)"})
+    groupings = [("holding", run.by_asset), ("factor", factors), *run.by_tag.items()]
+    groupings += [("currency", run.by_currency)] * (run.by_currency is not None)
+    bars = [shares_of_shortfall(table["es"], by, _MOST_BARS) for by, table in groupings]
+    caption = f"{_basis(run)} A negative share is a hedge."
+    if run.es > 0:
+        for number in range(0, len(bars), 2):
+            name = "risk_contributions" + f"_{number // 2 + 1}" * bool(number)
+            yield Chart(name, bars[number : number + 2], caption * (number + 2 >= len(bars)))
+    parts = [table for table in tables.values() if table.is_long]
+    yield from (_table(table, folded=True) for table in [parts[-1], *parts[:-1]])
+    yield Fold("How to read these tables", [Facts(_TERMS)])
+
+
+def _change(run: RiskRun, tables: dict[str, RunTable]) -> Iterator[Block]:
+    if run.change is None:
         return
-    var, last = run.change["var"], run.profit.iloc[0]
-    causes, change = var.iloc[1:-1], var.iloc[-1] - var.iloc[0]
-    parts = ", ".join(f"{name} {size:+z{money_format(run)}}" for name, size in causes.items())
-    verb = "rose" if change > 0 else "fell"
-    subject = "Active VaR" if "active_var" in last else "VaR"
-    yield Finding(
-        f"{subject} {verb} by {_amount(run, abs(change))} since {last.name}.", f"By cause: {parts}."
-    )
-    for prefix, name in {"": "loss", "active_": "active loss"}.items():
-        if last.get(f"{prefix}breach"):
-            loss, forecast = -last[f"{prefix}profit"], last[f"{prefix}var"]
-            yield Finding(
-                f"The {name} since then exceeded its VaR.",
-                f"It was {_both_ways(run, loss)}, against {_amount(run, forecast)}.",
-            )
+    causes = run.change[["var", "es"]][1:-1].set_axis(["VaR", "ES"], axis=1)
+    title = f"Change in risk by cause, {units(run, briefly=True)}"
+    yield Chart("change", Bars(title, causes.rename(str.capitalize), f"+{money_format(run)}"))
+    yield from (_table(tables[name]) for name in ("change", "profit"))
 
 
-def _worst_stress(tests: pd.DataFrame) -> tuple[object, float]:
-    name = worst_test(tests["loss"], tests["kind"])
-    return name, float(tests["loss"][name])
+def _stress(run: RiskRun, tables: dict[str, RunTable]) -> Iterator[Block]:
+    if run.stress is None:
+        return
+    losses = run.stress.filter(["loss", "active_loss"]) / run.capital
+    worst = np.argsort(-losses["loss"].to_numpy(), kind="stable")[:_MOST_BARS]
+    which = f"the {len(worst)} worst of {len(losses):,} tests" if len(worst) < len(losses) else ""
+    shown = losses.iloc[worst].rename(columns={"loss": "Book", "active_loss": "Active"})
+    usual = f"The book's ES, {forecast_name(run)}"
+    es = Rule(run.summary["es"].iloc[-1] / run.capital, usual, colour="ink")
+    title = f"Loss in {which or 'each test'}, as a share of capital"
+    yield Chart("stress_losses", Bars(title, shown, rules=[es]))
+    yield _table(tables["stress_tests"])
+    yield from (_table(each, True) for name, each in tables.items() if name.startswith("stress_by"))
 
 
-def _stress_findings(run: RiskRun) -> Iterator[Finding]:
-    if run.stress is not None:
-        name, loss = _worst_stress(run.stress)
-        yield Finding(
-            f"The worst stress test is {name}.",
-            f"The book {'loses' if loss > 0 else 'gains'} {_both_ways(run, abs(loss))}.",
-        )
-
-
-def _trade_findings(run: RiskRun) -> Iterator[Finding]:
-    if run.what_if is not None:
-        for name, row in run.what_if.iloc[1:].iterrows():
-            verb = "rise" if row["es_change"] > 0 else "fall"
-            change = _amount(run, abs(row["es_change"]))
-            yield Finding(
-                f"{str(name).capitalize()}, ES would {verb} by {change}.",
-                f"It would be {_both_ways(run, row['es'])}.",
-            )
+def _trades(run: RiskRun, tables: dict[str, RunTable]) -> Iterator[Block]:
+    yield from (_table(tables[name]) for name in ("trades", "what_if") if name in tables)

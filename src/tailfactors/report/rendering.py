@@ -20,6 +20,8 @@ from tailfactors.report.formats import without_folders
 if TYPE_CHECKING:
     from tailfactors.report.page import Chart, DataTable, Report
 
+# The letters in a cell from which a table of words is one of sentences.
+_SENTENCE = 40
 _FOLDER = Path(__file__).with_name("templates")
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.FileSystemLoader(_FOLDER),
@@ -50,7 +52,7 @@ def render(report: "Report", colours: Mapping[str, str]) -> str:
         report=report,
         draw=draw,
         painter=painter,
-        rows=lambda table: "\n".join(_rows(table)),
+        tabulate=lambda grid: "\n".join(_table(grid)),
         palette=PALETTE,
         style=style,
         script=script,
@@ -60,11 +62,16 @@ def render(report: "Report", colours: Mapping[str, str]) -> str:
     )
 
 
-def _rows(grid: "DataTable") -> Iterator[str]:
+def _table(grid: "DataTable") -> Iterator[str]:
     text = grid.text
     classes = [' class="words"' * _is_words(column) for _, column in grid.table.items()]
     headings = (f"<th{look}>{escape(h)}</th>" for look, h in zip(classes, text, strict=True))
+    is_prose = all(classes) and max(map(len, text.to_numpy().flat), default=0) > _SENTENCE
+    look = ' class="prose"' * is_prose
+    yield f'<table data-name="{escape(grid.name)}"{look}>'
     yield f"<thead><tr><th>{escape(text.index.name)}</th>{''.join(headings)}</tr></thead><tbody>"
+    if is_prose:
+        classes = [f' class="words" data-heading="{escape(heading)}"' for heading in text]
     columns = [
         [
             _cell(value, shown, look)
@@ -77,7 +84,7 @@ def _rows(grid: "DataTable") -> Iterator[str]:
     for label, *cells in zip(text.index.tolist(), *columns, strict=True):
         mark = f' class="{escape(grid.marks[label])}"' if label in grid.marks else ""
         yield f"<tr{mark}><th>{escape(label)}</th>{''.join(cells)}</tr>"
-    yield "</tbody>"
+    yield "</tbody></table>"
 
 
 def _is_words(column: pd.Series) -> bool:

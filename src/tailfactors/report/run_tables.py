@@ -82,7 +82,8 @@ class RunTable:
             if self.run.in_money and name in _BOTH_WAYS:
                 label = f"{COLUMNS.get(str(name), (name,))[0]} %"
                 columns[label], formats[label] = column / self.run.capital, ".2%"
-        return pd.DataFrame(columns), formats
+        names = self.run.factor_names if self.name == "by_factor" else {}
+        return pd.DataFrame(columns).rename(index=names), formats
 
     def text(self) -> pd.DataFrame:
         table, formats = self.for_people()
@@ -98,9 +99,15 @@ def forecast_name(run: RiskRun) -> str:
     return f"{100 * run.level:g}% over {counted(run.horizon, period_name(run.periods_per_year))}"
 
 
-def units(run: RiskRun) -> str:
+def subject(run: RiskRun) -> str:
+    return "the book less its benchmark" if run.is_active else "the book"
+
+
+def units(run: RiskRun, briefly: bool = False) -> str:
     if not run.in_money:
         return "as a share of capital"
+    if briefly:
+        return f"in {run.currency or 'money'}"
     capital = f"{run.capital:{money_format(run)}}"
     return f"in {run.currency or 'money'}, and in % of a capital of {capital}"
 
@@ -125,6 +132,7 @@ def _in_capital(values: pd.DataFrame, run: RiskRun) -> pd.DataFrame:
 
 def _titled(run: RiskRun) -> Iterator[tuple[str, str, pd.DataFrame | None]]:
     yield "summary", f"Risk at {forecast_name(run)}, {units(run)}", run.summary
+    yield "unmodelled", "Holdings that the fit left out", run.unmodelled
     limits = run.limits
     if limits is not None:
         limits = limits.sort_values("use", ascending=False, kind="stable")
@@ -135,7 +143,7 @@ def _titled(run: RiskRun) -> Iterator[tuple[str, str, pd.DataFrame | None]]:
     for tag, table in run.stress_by_tag.items():
         yield f"stress_by_{tag}", f"Stress losses by {tag}", table
     yield "trades", "Trades to consider", run.trades
-    yield "what_if", "Risk after them", run.what_if
+    yield "what_if", "Risk after each", run.what_if
     for tag, table in run.by_tag.items():
         # A tag may itself be called factor.
         name = f"by_{tag}" + "_tag" * (tag == "factor")
@@ -171,7 +179,7 @@ def run_data(run: RiskRun) -> dict[str, Any]:
         data["money"] = {
             table.name: table.values[[*table.money]] for table in tables if table.money
         }
-    return data | {"notices": run.notices}
+    return data | {"factor_names": run.factor_names, "notices": run.notices}
 
 
 def run_rows(run: RiskRun) -> pd.DataFrame:

@@ -1,7 +1,7 @@
 """`tailfactors risk`."""
 
 import os
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable
 from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
@@ -128,7 +128,7 @@ def risk(
         options |= {"backtest": backtest, "workers": workers, "progress": progress}
         run = risk_run(model, book, level, horizon, **options)
     run = replace(run, notices=tuple(dict.fromkeys([*notices_so_far(), *run.notices])))
-    _deliver(run, output, json, filter(None, inputs))
+    _deliver(run, output, json, [*filter(None, inputs)])
     if run.breaches:
         say(f"breach: {listing(run.breaches)}")
     return BREACH_STATUS if run.breaches else 0
@@ -148,9 +148,7 @@ def _proxies(texts: tuple[str, ...]) -> dict[Hashable, Hashable]:
     return {name: stand_in for name, _, stand_in in pairs}
 
 
-def _deliver(
-    run: RiskRun, outputs: tuple[Path, ...], as_json: bool, inputs: Iterable[Path]
-) -> None:
+def _deliver(run: RiskRun, outputs: tuple[Path, ...], as_json: bool, inputs: list[Path]) -> None:
     """The files first, so that a closed pipe cannot cost them."""
     text = json_text(run_data(run)) if as_json or any(map(JSON.fits, outputs)) else ""
     folders = [f"{path.parent}{os.sep}" for path in inputs if path.parent.name]
@@ -165,7 +163,8 @@ def _deliver(
             notices = run.notices
             for folder in sorted(folders, key=len, reverse=True):
                 notices = tuple(notice.replace(folder, "") for notice in notices)
-            risk_run_report(replace(run, notices=notices)).save(path)
+            named = run.inputs | {"files": ", ".join(dict.fromkeys(each.name for each in inputs))}
+            risk_run_report(replace(run, notices=notices, inputs=named)).save(path)
         say(f"Wrote {path}")
     if as_json:
         show(text)

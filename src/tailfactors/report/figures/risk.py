@@ -1,5 +1,6 @@
 """Charts of risk forecasts, and of how they held up."""
 
+import numpy as np
 import pandas as pd
 
 from tailfactors.report.charts.kinds import Axis, Bars, Dots, Line, Plot
@@ -19,17 +20,15 @@ def breaches(returns: pd.Series, var: pd.Series, in_money: bool = False) -> Plot
 
 
 def shares_of_shortfall(parts: pd.Series, by: str, most: int = 10) -> Bars:
-    """The largest parts of expected shortfall, and the rest as one, so that they add up."""
     shares = parts / (parts.sum() or 1)
-    # One part is no longer to write than "1 other".
-    count = len(shares) if len(shares) == most + 1 else most
-    is_shown = shares.abs().rank(method="first", ascending=False) <= count
-    shown = shares[is_shown].sort_values(ascending=False)
+    title = f"Share of ES, by {by}"
+    # One more row is no longer than saying that it was left out.
+    if len(shares) > most + 1:
+        shares = shares.iloc[np.argsort(-shares.abs().to_numpy(), kind="stable")[:most]]
+        title += f": the largest {most} of {len(parts):,}, with {shares.sum():z.0%} in all"
+    shown = shares.sort_values(ascending=False)
     colours = ["blue" if share >= 0 else "green" for share in shown]
-    if rest := int((~is_shown).sum()):
-        shown = pd.concat([shown, pd.Series({f"{rest:,} others": shares[~is_shown].sum()})])
-        colours.append("faint")
-    return Bars(f"Share of ES, by {by}", shown.to_frame("Share of ES"), colours=colours)
+    return Bars(title, shown.to_frame("Share of ES"), colours=colours)
 
 
 def contributions(by_factor: pd.Series, by_asset: pd.Series) -> list[Bars]:
