@@ -2,59 +2,72 @@
 
 from collections.abc import Sequence
 
-import pandas as pd
-
 from tailfactors.errors import counted
-from tailfactors.report.figures import studies as study_figures
-from tailfactors.report.page import Block, Chart, DataTable, Finding, Notes, Report, Section
+from tailfactors.report.charts.kinds import Rule
+from tailfactors.report.figures import studies as figures
+from tailfactors.report.page import Block, Chart, DataTable, Fold, Notes, Report, Section
+from tailfactors.report.replication import study_report
 from tailfactors.studies.baskets import RESIDUAL_BASKETS
 from tailfactors.studies.non_normal_pca import MARKET_CORRELATION, NonNormalPcaStudy
+from tailfactors.studies.papers.gerber import FIRST_SHARE
+from tailfactors.studies.papers.verdicts import span
 
 
 def non_normal_pca_report(study: NonNormalPcaStudy, notices: Sequence[str] = ()) -> Report:
-    """The paper's tables and figures, and what it leaves unshown. `notices` join the study's."""
-    sections = [
-        _shares(study),
-        _first_component(study),
-        _market(study),
-        _residuals(study),
-        _data(study, notices),
+    """The page of the study: a verdict on each of the paper's claims, then its tables and figures.
+
+    Args:
+        study: from `non_normal_pca_study`.
+        notices: your own remarks on the data, which join the study's.
+
+    Returns:
+        A `Report`, whose table "claims" has the verdicts.
+
+    Examples:
+        >>> study = tail.non_normal_pca_study(returns, basket_size=10, repetitions=20, workers=1)
+        >>> list(tail.non_normal_pca_report(study).tables["claims"])
+        ['verdict', 'The paper', 'Here']
+    """
+    replication, periods = study.replication(), study.periods
+    cap = f"truncated at ±{study.truncation * 100:g}%" if study.truncation else "not truncated"
+    facts = {
+        "This run": f"{counted(len(study.baskets), 'basket')} of {study.basket_size}, drawn with "
+        f"replacement from {span(periods['assets'], ',.0f')} assets, in {', '.join(periods.index)}",
+        "Returns": f"Simple, {cap}",
+        "Components": "The principal components (PCs) of each basket's covariance",
+        "The market": "The index that was given" if study.has_index else "The average asset",
+    }
+    data: list[Block] = [
+        DataTable("periods", periods, "The last three columns count returns."),
+        Notes([*notices, *study.notices]),
     ]
-    subtitle = (
-        f"{counted(len(study.baskets), 'basket')} of {study.basket_size} assets, "
-        f"over {counted(len(study.periods), 'period')}"
+    sections = [part(study) for part in (_shares, _first_component, _market, _residuals)]
+    shares = replication.figures.loc[FIRST_SHARE]
+    beside = Chart(
+        "beside_paper",
+        figures.beside_paper("PC1's median share of variance", shares, ".1%"),
+        "Our copy of the paper has lost its zeros. Its share for 2010-2011, and four values of M2, "
+        "are our reading; other figures in doubt are left out.",
     )
-    return Report("Non-normal principal components: the study", subtitle, sections)
-
-
-def _by_period(figures: pd.Series, style: str) -> str:
-    low, high = format(figures.min(), style), format(figures.max(), style)
-    if low == high:
-        return ""
-    return f"That runs from {low} in {figures.idxmin()} to {high} in {figures.idxmax()}. "
+    sections.append(Section("Data", data))
+    return study_report("Non-normal principal components", replication, sections, facts, [beside])
 
 
 def _shares(study: NonNormalPcaStudy) -> Section:
-    medians, first = study.pooled["median"], study.by_period["PC1"]
-    boxes = study_figures.share_boxes(study.baskets[study.pooled.index])
+    shares = dict(study.baskets[study.pooled.index].items())
+    boxes = figures.quartiles("Median share of a basket's variance", shares, ".1%")
     blocks: list[Block] = [
-        "Each basket's assets are drawn with replacement. Its principal components come from the "
-        "covariance of their returns.",
-        Chart("shares", boxes, "Every basket of every period: quartiles, and the whole range."),
-        DataTable("pooled", study.pooled, "Share of variance, pooled: the paper's Table 1.", ".2%"),
-        DataTable("by_period", study.by_period, "Median share: the paper's Table 2.", ".2%"),
+        Chart("shares", boxes, "Every basket of every period: the paper's Figure 1."),
+        DataTable("pooled", study.pooled, "", ".2%", folded="Pooled: the paper's Table 1"),
+        DataTable("by_period", study.by_period, "", ".2%", folded="By period: its Table 2"),
     ]
-    finding = Finding(
-        f"The first component explains {medians['PC1']:.1%} of a typical basket's variance.",
-        f"{_by_period(first, '.1%')}The second explains {medians['PC2']:.1%}.",
-    )
-    return Section("Variance explained", blocks, [finding])
+    return Section("How much does each component explain?", blocks, short="Shares")
 
 
 def _first_component(study: NonNormalPcaStudy) -> Section:
     blocks: list[Block] = [
-        "PC1 has weights of unit length, and is signed to rise with the market. The dashed lines "
-        "mark a normal distribution's skewness of 0 and kurtosis of 3.",
+        "PC1 has weights of unit length, and is signed to rise with the market. A normal "
+        "distribution has a skewness of 0 and a kurtosis of 3.",
         DataTable(
             "moments",
             study.moments,
@@ -63,29 +76,28 @@ def _first_component(study: NonNormalPcaStudy) -> Section:
             {"standard_deviation": ".1%", "kurtosis": ".2f"},
         ),
     ]
-    blocks += [
-        Chart(f"PC1 {name}", study_figures.first_component(study.baskets.loc[name], name))
+    histograms: list[Block] = [
+        Chart(
+            f"PC1 {name}",
+            figures.first_component(study.baskets.loc[name]),
+            f"Baskets in {name}. The dashed lines are the normal's.",
+        )
         for name in study.periods.index
     ]
-    kurtosis = study.baskets["kurtosis"]
-    finding = Finding(
-        f"Its kurtosis is above the normal's 3 in {(kurtosis > 3).mean():.0%} of baskets.",
-        f"The median kurtosis is {kurtosis.median():.2f}, and the median skewness "
-        f"{study.baskets['skewness'].median():z.2f}.",
-    )
-    return Section("The first component", blocks, [finding])
+    blocks.append(Fold("PC1 in each period: the paper's Figures 2 to 11", histograms))
+    return Section("Is the first component normal?", blocks, short="PC1")
 
 
 def _market(study: NonNormalPcaStudy) -> Section:
     market = "the index" if study.has_index else "the average asset"
-    figure = study_figures.index_correlations(
-        study.baskets["index_correlation"], MARKET_CORRELATION
-    )
+    correlations = dict(iter(study.baskets["index_correlation"].groupby("period", sort=False)))
+    bar = Rule(MARKET_CORRELATION, "Counts as the market", colour="orange")
+    boxes = figures.quartiles(f"PC1's median correlation with {market}", correlations, ".2f", [bar])
     blocks: list[Block] = [
         f"The paper takes PC1 to be the market. Here it counts as the market when {market} "
         f"explains half of its variance, at a correlation of {MARKET_CORRELATION:.2f}. Where it is "
         "not the market, its sign and so its skewness are arbitrary.",
-        Chart("market", figure, "Quartiles and the whole range, over each period's baskets."),
+        Chart("market", boxes),
         DataTable(
             "market",
             study.market,
@@ -95,17 +107,10 @@ def _market(study: NonNormalPcaStudy) -> Section:
             {"index_correlation": ".2f"},
         ),
     ]
-    often = study.market["is_market"]
-    finding = Finding(
-        f"It is the market in {often.mean():.0%} of baskets.",
-        _by_period(often, ".0%")
-        + f"It is mostly a single asset in {study.market['is_one_asset'].mean():.0%}.",
-    )
-    return Section("Is it the market?", blocks, [finding])
+    return Section("Is it the market?", blocks, short="Market")
 
 
 def _residuals(study: NonNormalPcaStudy) -> Section:
-    typical = study.residuals.median()
     blocks: list[Block] = [
         f"What PC1 leaves of each asset, in up to {RESIDUAL_BASKETS} baskets a period. The paper "
         "says that these residuals are skewed, fat-tailed and correlated, but gives no figures.",
@@ -118,20 +123,4 @@ def _residuals(study: NonNormalPcaStudy) -> Section:
             {"absolute_skewness": ".2f", "kurtosis": ".2f"},
         ),
     ]
-    finding = Finding(
-        f"A typical residual has a kurtosis of {typical['kurtosis']:.1f}.",
-        f"Its skewness is {typical['skewness']:z.2f}. Two residuals' correlation averages "
-        f"{typical['absolute_correlation']:.3f} in size, against {typical['by_chance']:.3f} by "
-        "chance.",
-    )
-    return Section("Residuals", blocks, [finding] if typical.notna().all() else [])
-
-
-def _data(study: NonNormalPcaStudy, notices: Sequence[str]) -> Section:
-    cap = f"truncated at ±{study.truncation * 100:g}%" if study.truncation else "not truncated"
-    blocks: list[Block] = [
-        f"Simple returns, {cap}.",
-        DataTable("periods", study.periods, "The last three columns count returns."),
-        Notes([*notices, *study.notices]),
-    ]
-    return Section("Data", blocks)
+    return Section("What does it leave?", blocks, short="Residuals")

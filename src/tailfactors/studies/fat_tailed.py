@@ -26,10 +26,9 @@ from tailfactors.portfolio.closed_forms.portfolios import fat_tailed, kelly
 from tailfactors.portfolio.summary import in_sample_returns, performance
 from tailfactors.studies.buckets import Bucket, make_buckets, notices_about
 from tailfactors.studies.diversification import diversification, fitted_exponents
+from tailfactors.studies.papers.rosenzweig import FAT_TAILED, KELLY, PAPER_FACTORS, replication
+from tailfactors.studies.papers.verdicts import Replication
 from tailfactors.studies.tables import Study
-
-PAPER_FACTORS = 10
-KELLY, FAT_TAILED = "Kelly", "Fat-tailed"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -37,7 +36,8 @@ class FatTailedStudy(Study):
     """Every table's first index level is the bucket."""
 
     buckets: pd.DataFrame
-    """Each bucket's dates and size, and the correlation of its two portfolios."""
+    """Each bucket's dates and size, the correlation of its two portfolios, and the share of each
+    one's variance that is in its largest factor."""
     comparison: pd.DataFrame
     """Kelly against fat-tailed, on the simple returns that they would have earned."""
     comparison_as_fitted: pd.DataFrame
@@ -58,6 +58,10 @@ class FatTailedStudy(Study):
 
     main_table = "comparison"
     details = ("weights", "factor_returns", "portfolio_returns")
+
+    def replication(self) -> Replication:
+        """The paper's `claims` and `figures` beside this study's, each with a verdict."""
+        return replication(self)
 
 
 def fat_tailed_study(
@@ -88,12 +92,23 @@ def fat_tailed_study(
         membership: from `read_membership`. A bucket then holds the members on its eve.
         n_factors: how many PCs, and as many ICs; 10, or fewer if a bucket has fewer assets.
         kind: the returns to find the factors in.
-        scaling, contrast, scheme, seed: as in `fit`; the defaults are what the paper ran.
+        scaling: as in `fit`. Here and in the next two, the default is what the paper ran.
+        contrast: ICA's measure of distance from the normal.
+        scheme: find the ICs together, or one at a time.
         screen: set aside likely splits and bad ticks. The paper has no such step.
         keep: (asset, date) pairs that the screen must not set aside.
         volatility: of both portfolios, a year.
+        seed: for ICA's starts.
         workers: a count of processes or a Dask scheduler's address; by default, every core.
         progress: called with the number of buckets done and their total.
+
+    Returns:
+        A `FatTailedStudy` of tables. Its `replication()` judges the paper's claims by them.
+
+    Examples:
+        >>> study = tail.fat_tailed_study(returns, years=2, n_factors=3, workers=1)
+        >>> study.comparison.loc["2015-2016"].index.tolist()
+        ['Kelly', 'Fat-tailed']
     """
     require_choice("kind", kind, ("log", "simple"))
     require_flag("screen", screen)
@@ -180,6 +195,10 @@ def _tables(
         "correlation": earned[KELLY].corr(earned[FAT_TAILED]),
         "converged": independent.converged,
     }
+    for name, model in ((KELLY, principal), (FAT_TAILED, independent)):
+        # The factors are uncorrelated, so the squared correlations are shares of the variance.
+        shares = model.factor_returns.corrwith(as_fitted[name]) ** 2
+        overview[f"{name.lower().replace('-', '_')}_largest_factor"] = shares.max()
     exponents = pd.DataFrame({name: fitted_exponents(table) for name, table in rates.items()})
     return {
         "buckets": pd.DataFrame([overview]),

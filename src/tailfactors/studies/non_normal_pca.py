@@ -24,6 +24,8 @@ from tailfactors.errors import (
 from tailfactors.parallel import Progress, Workers, parallel_map
 from tailfactors.studies.baskets import draw_baskets, examine
 from tailfactors.studies.eligible import eligible_returns, index_returns
+from tailfactors.studies.papers.gerber import replication
+from tailfactors.studies.papers.verdicts import Replication
 from tailfactors.studies.periods import cut_by_years, period_names
 from tailfactors.studies.tables import Study
 
@@ -59,6 +61,10 @@ class NonNormalPcaStudy(Study):
     main_table = "by_period"
     details = ("baskets",)
 
+    def replication(self) -> Replication:
+        """The paper's `claims` and `figures` beside this study's, each with a verdict."""
+        return replication(self)
+
 
 def non_normal_pca_study(
     returns: Table,
@@ -89,6 +95,14 @@ def non_normal_pca_study(
         seed: seeds the draws.
         workers: a count of processes or a Dask scheduler's address; by default, every core.
         progress: called with the work done and its total.
+
+    Returns:
+        A `NonNormalPcaStudy` of tables. Its `replication()` judges the paper's claims by them.
+
+    Examples:
+        >>> study = tail.non_normal_pca_study(returns, basket_size=10, repetitions=20, workers=1)
+        >>> study.by_period.index.tolist()
+        ['2015-2016', '2017-2018']
     """
     require_count("basket_size", basket_size, least=2, most=MOST_BASKET_SIZE)
     require_count("repetitions", repetitions)
