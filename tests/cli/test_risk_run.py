@@ -120,7 +120,7 @@ def test_the_page_and_the_terminal_have_those_figures_too(folder, whole):
     assert "90% over 2 days" in page and "90% over 2 days" in printed
     for table, rows in data["money"].items():
         names = f"(?:{table}|exposure)" if table == "summary" else table
-        shown = "".join(re.findall(rf'<table data-name="{names}">.*?</table>', page, re.DOTALL))
+        shown = "".join(re.findall(rf'<table data-name="{names}".*?</table>', page, re.DOTALL))
         for row, figures in rows.items():
             label = re.escape(data["factor_names"].get(row, row))
             on_page = "".join(re.findall(rf"<th>{label}</th>.*", shown))
@@ -150,7 +150,7 @@ def test_the_page_says_what_was_run_and_dates_each_breach(folder, whole):
     assert facts["Book"].startswith("7 positions in 6 assets")
     assert facts["Scenarios"].startswith("2,000 paths")
     assert "broker.csv" in facts["Files"] and "Not run" not in facts
-    listed = re.search(r'data-name="var_breaches">.*?</table>', page, re.DOTALL)[0]
+    listed = re.search(r'data-name="var_breaches".*?</table>', page, re.DOTALL)[0]
     assert re.findall(r"<th>([\d-]+)</th>", listed) == [*data["var_breaches"]]
     assert all(name != code and name in page for code, name in data["factor_names"].items())
 

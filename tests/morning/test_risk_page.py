@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -30,3 +32,32 @@ def test_against_a_benchmark_each_figure_says_whose_it_is():
     assert "For the book less its benchmark, at 97.5% over 1 day" in report.html()
     widths = [bar.get_width() for bar in report.figures["risk_contributions"].axes[0].patches]
     assert widths == pytest.approx(run.by_asset["es"].to_numpy() / run.es)
+
+
+@pytest.fixture(scope="module")
+def halved():
+    """Yesterday's model, and today's, in which S001 has exactly halved."""
+    returns = planted_panel(300, 8, 1).returns
+    returns.iloc[-1, :2] = 0.01, -0.5
+    before = tail.fit(returns[:-1])
+    return before, before.update(returns[-1:])
+
+
+def test_the_last_run_of_a_book_of_weights_had_the_same_weights(halved):
+    before, today = halved
+    weights = {"S000": 0.8, "S001": 0.2}
+    run = tail.risk_run(today, weights, previous=before)
+    profit, var, breach = run.profit.iloc[0][["profit", "var", "breach"]]
+    assert profit == pytest.approx(0.8 * 0.01 - 0.2 * 0.5)
+    assert var == pytest.approx(tail.forecast_risk(before, weights).var)
+    assert breach and run.inputs["last run"].endswith("today's weights")
+    assert run.change["var"][["prices", "trades"]].tolist() == [0, 0]
+    (notice,) = [each for each in run.notices if each.startswith("The profit")]
+    assert re.search(r"S001.* -9\.20% of capital, a breach.* 0\.\d+% of capital, no breach", notice)
+
+
+def test_the_last_run_of_a_book_in_money_had_the_same_quantities(halved):
+    before, today = halved
+    run = tail.risk_run(today, tail.Book.from_values({"S000": 808, "S001": 200}), previous=before)
+    assert run.profit["profit"].iloc[0] == pytest.approx(8 - 200)
+    assert run.inputs["last run"].endswith("today's quantities")

@@ -213,10 +213,11 @@ def test_a_loss_over_several_days_is_set_against_the_var_for_as_many():
 def test_a_model_saved_long_ago_still_gives_a_var_for_the_whole_span():
     returns = PRICES.pct_change().iloc[1:]
     before = tail.fit(returns.iloc[:-100], method="pca")
-    run = tail.risk_run(before.update(returns.iloc[-100:]), {"S000": 1.0}, previous=before)
-    worth = PRICES["S000"].iloc[-101] / PRICES["S000"].iloc[-1]
+    book = tail.Book.from_values({"S000": 50.0})
+    run = tail.risk_run(before.update(returns.iloc[-100:]), book, previous=before)
+    worth = 50 * PRICES["S000"].iloc[-101] / PRICES["S000"].iloc[-1]
     var = tail.forecast_risk(before, {"S000": worth}, horizon=100, n_scenarios=5000).var
-    assert run.profit.iloc[0, :3].tolist() == pytest.approx([100, 1 - worth, var], rel=1e-4)
+    assert run.profit.iloc[0, :3].tolist() == pytest.approx([100, 50 - worth, var], rel=1e-4)
 
 
 def test_risk_against_a_benchmark_is_that_of_the_difference():

@@ -35,7 +35,8 @@ def test_fat_tailed_takes_a_bucket_from_each_file(prices, capsys):
     for table in (printed, pd.read_csv("out_comparison.csv")):
         np.testing.assert_allclose(table[expected.comparison.columns], expected.comparison, 1e-3)
     page = Path("out.html").read_text(encoding="utf-8")
-    assert page.count("<figure") == 8
+    assert all(f'<figure data-name="portfolios {year}"' in page for year in (2015, 2016))
+    assert "arXiv:2011.13637" in page and "not the paper&#39;s data" in page
     # The one script is the page's own.
     assert page.count("<script>") == 1 and "=&lt;script&gt;" in page
     assert f"'{MARKUP}" in Path("out_weights.csv").read_text()
@@ -52,7 +53,7 @@ def test_non_normal_pca_passes_on_its_options(prices, capsys):
     written = pd.read_csv("non-normal-pca_baskets.csv", index_col=[0, 1])
     np.testing.assert_allclose(written, expected.baskets, rtol=1e-9)
     assert f"{expected.by_period.iloc[0, 0]:.2%}" in capsys.readouterr().out
-    assert Path("non-normal-pca.html").read_text(encoding="utf-8").count("<figure") == 4
+    assert "Baskets in 2016" in Path("non-normal-pca.html").read_text(encoding="utf-8")
 
 
 def test_a_table_never_overwrites_an_input(prices, capsys):

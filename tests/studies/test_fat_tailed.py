@@ -116,3 +116,7 @@ def test_the_papers_claims_hold_in_every_real_bucket(bucket_file):
         assert ours["fat_tailed_ratio"] > kelly["fat_tailed_ratio"]
     principal, independent = study.exponents["excess_kurtosis_any_order"]
     assert independent < principal
+    paper = study.replication()
+    assert paper.differences == ()
+    assert paper.claims["verdict"]["ICs shed kurtosis faster than PCs"] == "holds"
+    assert paper.claims["verdict"]["The excess kurtosis of ICs falls as 1/n²"] == "fails"

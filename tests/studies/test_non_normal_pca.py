@@ -137,3 +137,7 @@ def test_the_broad_panel_reproduces_the_paper(broad, screen):
     moments = [1.32, 2.34, 1.60, 0.91, 1.03, 6.24, 2.52, 0.99, 1.05, 1.09]
     assert (100 * study.by_period["PC1"]).tolist() == pytest.approx(shares, abs=1.5)
     assert (100 * study.moments["M2"]).tolist() == pytest.approx(moments, rel=0.15)
+    paper = study.replication()
+    assert (100 * paper.figures.loc["Median share, PC1", "paper"]).tolist() == pytest.approx(shares)
+    assert paper.differences == () and "other data" not in set(paper.figures["verdict"])
+    assert paper.claims["verdict"]["PC1 is the market, in most baskets"] == "holds in part"

@@ -15,9 +15,7 @@ from tailfactors.risk.exposures import Exposures
 _SECTOR_WORDS = ("sector", "industry")
 
 
-def inputs_of(
-    model: FactorModel, today: Standing, forecasting: Forecasting, previous: FactorModel | None
-) -> dict[str, str]:
+def inputs_of(model: FactorModel, today: Standing, forecasting: Forecasting) -> dict[str, str]:
     positions = today.own.book.positions
     first, last = (period_label(model.returns.index[end]) for end in (0, -1))
     factors = counted(model.n_factors, f"{model.settings.method.upper()} factor")
@@ -35,8 +33,6 @@ def inputs_of(
     if today.benchmark is not None:
         members = counted(today.benchmark.positions["asset"].nunique(), "asset")
         inputs["benchmark"] = f"{members}, scaled to the book's capital"
-    if previous is not None:
-        inputs["last run"] = period_label(previous.returns.index[-1])
     return inputs
 
 

@@ -3,6 +3,7 @@
 The last run is a model and a book that the caller gives. Nothing is remembered between runs.
 """
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -11,10 +12,11 @@ import pandas as pd
 from tailfactors.arrays import Floats
 from tailfactors.data.book import Book
 from tailfactors.data.calendar import period_label
-from tailfactors.errors import DataError, collected_notices
+from tailfactors.errors import DataError, collected_notices, notify
 from tailfactors.factors.model import FactorModel, require_model
 from tailfactors.morning.forecasting import Forecasting
 from tailfactors.morning.standing import Standing, standing, worth
+from tailfactors.risk.doubts import MATERIAL
 from tailfactors.risk.exposures import Exposures, exposures
 from tailfactors.risk.lines import is_cash, line_sizes
 from tailfactors.risk.scenarios import LONGEST_HORIZON
@@ -38,18 +40,13 @@ def since_last_run(
     """
     require_model(previous)
     dates = _panel_after(today.own, previous).index
-    options, benchmark = today.own.options, today.benchmark
     has_traded = previous_book is not None
-    if previous_book is None:
-        previous_book = _rolled_back(today.own, previous)
-    else:
+    if previous_book is not None:
         previous_book = _comparable(previous_book, today.own)
-    if benchmark is not None:
-        benchmark = _rolled_back(today.mapping(benchmark), previous)
+    stood = _stood(today, previous, previous_book)
+    then = stood.active
     with collected_notices():
-        stood = standing(previous, previous_book, benchmark, options)
-        then = stood.active
-        traded = exposures(previous, today.active.book, **options)
+        traded = exposures(previous, today.active.book, **today.own.options)
         is_covered = then.model.assets.isin(today.model.assets).all()
         now = today.active if is_covered else today.mapping(then.book)
     returns = _returns(now, previous, then.model.assets)
@@ -73,18 +70,84 @@ def since_last_run(
     change = pd.DataFrame(np.array(rows), pd.Index(causes, name="cause"), steps[0].index)
     # Rounding must not show as a trade.
     change = change.mask(change.abs() < 1e-6 * change.abs().max(), 0.0)
-    outcome: dict[str, float] = {"periods": len(dates)}
-    for prefix, held in (
-        {"": then} if benchmark is None else {"": stood.own, "active_": then}
-    ).items():
-        profit, var = held.profits(returns).sum(), _var_over(len(dates), held, forecasting)
+    outcome = _outcome(stood, returns, len(dates), forecasting)
+    if jumps := _held_jumps(now, previous, then):
+        other = _outcome(
+            _stood(today, previous, previous_book, as_errors=True),
+            _returns(now, previous, then.model.assets, as_errors=True),
+            len(dates),
+            forecasting,
+        )
+        notify(*_both_ways(jumps, outcome, other, today.own.capital))
+    since = pd.Index([period_label(previous.returns.index[-1])], name="since")
+    return change, pd.DataFrame(outcome, since)
+
+
+def presumed_book(today: Book) -> str:
+    """What the last run is taken to have held, if its book is not given."""
+    return "today's weights" if _is_weights(today) else "today's quantities"
+
+
+def _is_weights(book: Book) -> bool:
+    return bool(np.isclose(worth(book), 1) and book.positions["quantity"].isna().all())
+
+
+def _stood(
+    today: Standing, previous: FactorModel, book: Book | None, as_errors: bool = False
+) -> Standing:
+    """Weights say nothing of quantities: rolled back, one that crashed would have been huge."""
+    benchmark = today.benchmark
+    if book is None and _is_weights(today.own.book):
+        book = today.own.book
+    else:
+        book = _rolled_back(today.own, previous, as_errors) if book is None else book
+        if benchmark is not None:
+            benchmark = _rolled_back(today.mapping(benchmark), previous, as_errors)
+    with collected_notices():
+        return standing(previous, book, benchmark, today.own.options)
+
+
+def _outcome(
+    stood: Standing, returns: Floats, periods: int, forecasting: Forecasting
+) -> dict[str, float]:
+    outcome: dict[str, float] = {"periods": periods}
+    books = {"": stood.own} | ({} if stood.benchmark is None else {"active_": stood.active})
+    for prefix, held in books.items():
+        profit, var = held.profits(returns).sum(), _var_over(periods, held, forecasting)
         outcome |= {
             f"{prefix}profit": profit,
             f"{prefix}var": var,
             f"{prefix}breach": bool(-profit > var),
         }
-    since = pd.Index([period_label(previous.returns.index[-1])], name="since")
-    return change, pd.DataFrame(outcome, since)
+    return outcome
+
+
+def _held_jumps(now: Exposures, previous: FactorModel, then: Exposures) -> str:
+    """The jumps in doubt since the last run, in what it held, by name."""
+    assert isinstance(now.model, FactorModel)
+    panel, doubts = now.model.panel, now.model.panel.doubts
+    if not len(doubts):
+        return ""
+    is_held = panel.assets[doubts.columns].isin(then.model.assets[then.held])
+    is_new = panel.dates[doubts.rows] > previous.panel.dates[-1]
+    return panel.named(doubts.where(is_held & is_new), 3) if any(is_held & is_new) else ""
+
+
+def _both_ways(
+    jumps: str, real: dict[str, float], other: dict[str, float], capital: float
+) -> Iterator[str]:
+    for prefix in ("", "active_")[: 1 + ("active_profit" in real)]:
+        profit, breach = f"{prefix}profit", f"{prefix}breach"
+        is_moved = abs(real[profit] - other[profit]) > MATERIAL * real[f"{prefix}var"]
+        if is_moved or real[breach] != other[breach]:
+            first, second = (
+                f"{each[profit] / capital:z.2%} of capital, {'a' if each[breach] else 'no'} breach"
+                for each in (real, other)
+            )
+            yield (
+                f"The {profit.replace('_', ' ')} since the last run counts {jumps} as real: it is "
+                f"{first}. As an error in the data, it would be {second}."
+            )
 
 
 def _var_over(periods: int, then: Exposures, forecasting: Forecasting) -> float:
@@ -97,8 +160,8 @@ def _var_over(periods: int, then: Exposures, forecasting: Forecasting) -> float:
     return float(forecasting.of(then)["var"])
 
 
-def _panel_after(mapped: Exposures, previous: FactorModel) -> pd.DataFrame:
-    """What each asset earned in each period since the last run."""
+def _panel_after(mapped: Exposures, previous: FactorModel, as_errors: bool = False) -> pd.DataFrame:
+    """What each asset earned in each period since the last run; `as_errors` corrects the doubts."""
     require_model(mapped.model)
     assert isinstance(mapped.model, FactorModel)
     panel, last = mapped.model.panel, previous.panel.dates[-1]
@@ -112,11 +175,18 @@ def _panel_after(mapped: Exposures, previous: FactorModel) -> pd.DataFrame:
             f"this model starts after {period_label(last)}, where the last run's ends: give a "
             "later one as the last run's"
         )
-    return pd.DataFrame(panel.outcomes[first:], panel.dates[first:], panel.assets)
+    earned, doubts = panel.outcomes[first:], panel.doubts
+    if as_errors:
+        earned, new = earned.copy(), doubts.rows >= first
+        earned[doubts.rows[new] - first, doubts.columns[new]] = doubts.corrected[new]
+    return pd.DataFrame(earned, panel.dates[first:], panel.assets)
 
 
-def _returns(mapped: Exposures, previous: FactorModel, assets: pd.Index) -> Floats:
-    earned = _panel_after(mapped, previous).reindex(columns=assets, fill_value=0.0).to_numpy()
+def _returns(
+    mapped: Exposures, previous: FactorModel, assets: pd.Index, as_errors: bool = False
+) -> Floats:
+    table = _panel_after(mapped, previous, as_errors)
+    earned = table.reindex(columns=assets, fill_value=0.0).to_numpy()
     return np.prod(1 + earned, axis=0) - 1 if mapped.model.compounds else earned.sum(axis=0)
 
 
@@ -126,9 +196,10 @@ def _growth(mapped: Exposures, profits: Floats) -> Floats:
     return 1 + profits * mapped.model.compounds / np.where(sizes != 0, sizes, np.inf)
 
 
-def _rolled_back(mapped: Exposures, previous: FactorModel) -> Book:
+def _rolled_back(mapped: Exposures, previous: FactorModel, as_errors: bool) -> Book:
     """The same quantities, at the last run's prices and exchange rates."""
-    book, profits = mapped.book, mapped.profits(_returns(mapped, previous, mapped.model.assets))
+    book = mapped.book
+    profits = mapped.profits(_returns(mapped, previous, mapped.model.assets, as_errors))
     growth = _growth(mapped, profits)
     # What became worthless cannot be traced back from its value, and stays as it is.
     shrink, in_cash = 1 / np.where(growth > 0, growth, 1), is_cash(mapped)

@@ -31,32 +31,38 @@ _MOST_LEVERAGE = 50.0
 class RiskLimit:
     """A bound on one measure, for the whole book or for the lines that `where` and `each` choose.
 
-    >>> tail.RiskLimit("var", max_share=0.02, each="desk").title
-    'VaR by desk'
+    Args:
+        measure: "var", "es" or "volatility"; "gross", "net", "long" or "short"; "concentration";
+            or "stress".
+        name: its title.
+        max_amount, min_amount: bounds in the base currency.
+        max_share, min_share: bounds as shares of the whole book's capital: 0.02 is 2%.
+        where: only the lines with one of these values, in each of these columns.
+        each: a column, for each of whose values the limit holds apart.
+        scenario: the stress test; by default, the worst.
+        level, horizon: by default, the run's.
+        active: whether it is on the book less the benchmark.
+        warn: the use from which it is reported as near.
+
+    Examples:
+        >>> tail.RiskLimit("var", max_share=0.02, each="desk").title
+        'VaR by desk'
     """
 
     measure: Measure
     _: KW_ONLY
     name: str | None = None
     max_amount: float | None = None
-    """In the base currency."""
     max_share: float | None = None
-    """Of the whole book's capital: 0.02 is 2%."""
     min_amount: float | None = None
     min_share: float | None = None
     where: Mapping[str, str | int | Sequence[str | int]] = field(default_factory=dict)
-    """Only the lines with one of these values, in each of these columns."""
     each: str | None = None
-    """A column: the limit holds for each of its values apart."""
     scenario: str | None = None
-    """The stress test; by default, the worst."""
     level: float | None = None
-    """By default the run's, as the horizon is."""
     horizon: int | None = None
     active: bool = False
-    """Whether it is on the book less the benchmark."""
     warn: float = 0.9
-    """The use from which it is reported as near."""
 
     def __post_init__(self) -> None:
         require_choice("measure", self.measure, get_args(Measure))
@@ -135,8 +141,11 @@ def read_limits(path: str | Path) -> list[RiskLimit]:
     Returns:
         The limits, in the file's order.
 
-    Example:
-        >>> risk_run(model, book, limits=read_limits("limits.toml")).breaches  # doctest: +SKIP
+    Examples:
+        >>> from pathlib import Path
+        >>> _ = Path("limits.toml").write_text('[[limit]]\\nmeasure = "gross"\\nmax_share = 1.5')
+        >>> [limit.max_share for limit in tail.read_limits("limits.toml")]
+        [1.5]
     """
     document = read_toml(Path(path))
     entries = document.pop("limit", None)

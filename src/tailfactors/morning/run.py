@@ -14,7 +14,7 @@ from tailfactors.errors import OptionError, copied_notices
 from tailfactors.factors.model import FactorModel, require_model
 from tailfactors.morning.describing import inputs_of, named_factors, unmodelled
 from tailfactors.morning.forecasting import Forecasting
-from tailfactors.morning.last_run import since_last_run
+from tailfactors.morning.last_run import presumed_book, since_last_run
 from tailfactors.morning.limit_use import limit_use
 from tailfactors.morning.limits import RiskLimit, read_limits
 from tailfactors.morning.result import RiskRun
@@ -70,7 +70,8 @@ def risk_run(
         benchmark: the same kind of thing as the book. It is scaled to the book's capital.
         by: the tags to break risk down by. By default, those that group the assets.
         previous: the model of the last run, such as this one before its update.
-        previous_book: the book of the last run, valued then. By default, today's quantities.
+        previous_book: the book of the last run, valued then. By default, today's quantities or,
+            for a book of weights, today's weights.
         stress: a TOML file of scenarios, or those from `read_scenarios`.
         history: a longer Panel, for the stress tests' episodes.
         limits: a TOML file, or `RiskLimit` values.
@@ -115,12 +116,14 @@ def risk_run(
                 limits=limit_use(limits, today, forecasting, stressing) if limits else None,
                 unmodelled=unmodelled(model, today.own),
                 factor_names=named_factors(model, book),
+                inputs=inputs_of(model, today, forecasting),
             )
             if previous is not None:
                 held = None if previous_book is None else _as_book(previous_book)
                 change, profit = since_last_run(today, previous, held, forecasting)
-                run = replace(run, change=change, profit=profit)
-            run = replace(run, inputs=inputs_of(model, today, forecasting, previous))
+                whose = presumed_book(book) if held is None else "its own book"
+                inputs = run.inputs | {"last run": f"{profit.index[0]}, with {whose}"}
+                run = replace(run, change=change, profit=profit, inputs=inputs)
             run = with_proposals(run, today, trade, hedges, forecasting, limits, stressing)
         if backtest is not None:
             options = {"window": backtest, "workers": workers, "progress": progress}

@@ -42,13 +42,14 @@ def fat_tailed_report(study: FatTailedStudy, notices: Sequence[str] = ()) -> Rep
     Examples:
         >>> report = tail.fat_tailed_report(tail.fat_tailed_study(returns, n_factors=3, workers=1))
         >>> report.findings[0].claim
-        "This is not the paper's data."
+        "This is not the paper's data or design."
     """
     replication, buckets = study.replication(), study.buckets
     facts = {
         "This run": f"{', '.join(buckets.index)}, with {span(buckets['assets'], ',.0f')} assets",
         "Factors": f"{study.correlations.shape[1]} principal components (PCs) and as many "
         f"independent ones (ICs), of {study.kind} returns",
+        "Settings": ", ".join(f"{name} {value}" for name, value in study.settings.items()),
         "Portfolios": f"At {study.volatility:.1%} volatility a year, chosen with hindsight, with "
         "no costs and no interest on cash",
     }
@@ -64,7 +65,9 @@ def fat_tailed_report(study: FatTailedStudy, notices: Sequence[str] = ()) -> Rep
 def _portfolios(study: FatTailedStudy) -> Section:
     measures = {"excess_kurtosis": "Excess kurtosis", "sharpe_ratio": "Sharpe ratio"}
     table = study.comparison.unstack(sort=False)
-    bars = [Bars(title, table[name][[FAT_TAILED, KELLY]], ".2f") for name, title in measures.items()]
+    bars = [
+        Bars(title, table[name][[FAT_TAILED, KELLY]], ".2f") for name, title in measures.items()
+    ]
     blocks: list[Block] = [
         "Kelly holds each PC in proportion to its mean over its variance. The fat-tailed portfolio "
         "holds each IC in proportion to the cube root of its mean over its kurtosis. Both were "
@@ -135,8 +138,8 @@ def _factors(study: FatTailedStudy) -> Section:
     events = int((ics["largest_period_share"] > _ONE_EVENT).sum())
     finding = Finding(
         f"One period makes the tails of {events} of the {counted(len(ics), 'IC')}.",
-        f"It gives over {_ONE_EVENT:.0%} of the fourth moment. One asset has most of the risk of "
-        f"{(ics['largest_asset_share'] > 0.5).sum()}.",
+        f"It gives over {_ONE_EVENT:.0%} of the fourth moment. Most of the risk is in one asset "
+        f"for {(ics['largest_asset_share'] > 0.5).sum()} of them.",
         "warn",
         leads=False,
     )

@@ -33,7 +33,8 @@ def non_normal_pca_report(study: NonNormalPcaStudy, notices: Sequence[str] = ())
     facts = {
         "This run": f"{counted(len(study.baskets), 'basket')} of {study.basket_size}, drawn with "
         f"replacement from {span(periods['assets'], ',.0f')} assets, in {', '.join(periods.index)}",
-        "Returns": f"Simple, {cap}",
+        "Returns": f"Simple, {cap}"
+        + ", with proven splits and bad ticks set aside" * study.is_screened,
         "Components": "The principal components (PCs) of each basket's covariance",
         "The market": "The index that was given" if study.has_index else "The average asset",
     }

@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 
 # The letters in a cell from which a table of words is one of sentences.
 _SENTENCE = 40
+# Labels no longer than this, such as dates, stay on one line.
+_UNBROKEN = 14
 _FOLDER = Path(__file__).with_name("templates")
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.FileSystemLoader(_FOLDER),
@@ -67,7 +69,8 @@ def _table(grid: "DataTable") -> Iterator[str]:
     classes = [' class="words"' * _is_words(column) for _, column in grid.table.items()]
     headings = (f"<th{look}>{escape(h)}</th>" for look, h in zip(classes, text, strict=True))
     is_prose = all(classes) and max(map(len, text.to_numpy().flat), default=0) > _SENTENCE
-    look = ' class="prose"' * is_prose
+    is_brief = max(map(len, text.index.tolist()), default=0) <= _UNBROKEN
+    look = ' class="prose"' if is_prose else ' class="brief"' * is_brief
     yield f'<table data-name="{escape(grid.name)}"{look}>'
     yield f"<thead><tr><th>{escape(text.index.name)}</th>{''.join(headings)}</tr></thead><tbody>"
     if is_prose:

@@ -7,7 +7,6 @@ import pandas as pd
 
 from tailfactors.errors import counted
 from tailfactors.report.page import (
-    IN_SAMPLE,
     Block,
     DataTable,
     Finding,
@@ -56,7 +55,7 @@ def study_report(
         f"A test of {replication.citation}",
         [_claims(replication), _figures(figures, judged, beside), *sections],
         key_figures=tiles,
-        facts={"The paper ran on": replication.data, **facts},
+        facts={"The paper": replication.data, **facts},
     )
 
 
@@ -78,13 +77,13 @@ def _claims(replication: Replication) -> Section:
 def _whose_data(replication: Replication) -> Finding:
     if not replication.differences:
         return Finding(
-            "This run has the paper's dates and design, but not its own prices.",
-            "Another vendor, or another list of stocks, can move any figure.",
+            "The dates, the design and the number of assets are like the paper's.",
+            "The prices are not its own, which can move any figure. All are in sample.",
         )
     return Finding(
-        "This is not the paper's data.",
+        "This is not the paper's data or design.",
         f"{'; '.join(replication.differences).capitalize()}. A claim that fails here may still "
-        "have held there.",
+        "have held there. Every figure is in sample.",
         "warn",
     )
 
@@ -94,7 +93,7 @@ def _by_verdict(verdicts: pd.Series) -> Iterator[Finding]:
         if len(claims := verdicts.index[verdicts == verdict]):
             verb = verdict if len(claims) == 1 else words.lower()
             claim = f"{counted(len(claims), 'claim')} {verb}:"
-            yield Finding(claim, f"{'. '.join(claims)}.", tone)
+            yield Finding(claim, "; ".join(f"“{each}”" for each in claims) + ".", tone)
 
 
 def _figures(figures: pd.DataFrame, judged: pd.DataFrame, beside: Sequence[Block]) -> Section:
@@ -105,7 +104,7 @@ def _figures(figures: pd.DataFrame, judged: pd.DataFrame, beside: Sequence[Block
         figures.set_axis(labels.rename("figure")).rename(columns={"ours": "here"}),
         f"Shares are fractions. Close is within {TOLERANCE:.0%} of the paper's figure, and within "
         "2% for a correlation. A figure from other data gets no verdict.",
-        ".4g",
+        "#.3g",
         {"gap": "+.0%"},
         marks=dict.fromkeys(labels[is_off], "near"),
     )
@@ -124,4 +123,4 @@ def _figures(figures: pd.DataFrame, judged: pd.DataFrame, beside: Sequence[Block
         f"{furthest['paper']:.3g}.",
         "good" if close == len(judged) else "warn" if close else "bad",
     )
-    return Section(title, [*beside, table], [finding], IN_SAMPLE, "Figures")
+    return Section(title, [*beside, table], [finding], short="Figures")

@@ -138,7 +138,7 @@ def _titled(run: RiskRun) -> Iterator[tuple[str, str, pd.DataFrame | None]]:
         limits = limits.sort_values("use", ascending=False, kind="stable")
     yield "limits", "Limits", limits
     yield "change", "Why risk changed since the last run", run.change
-    yield "profit", "Profit since the last run, against its VaR", run.profit
+    yield "profit", f"Profit since the last run ({run.inputs.get('last run')})", run.profit
     yield "stress_tests", "Stress tests", run.stress
     for tag, table in run.stress_by_tag.items():
         yield f"stress_by_{tag}", f"Stress losses by {tag}", table
@@ -179,7 +179,7 @@ def run_data(run: RiskRun) -> dict[str, Any]:
         data["money"] = {
             table.name: table.values[[*table.money]] for table in tables if table.money
         }
-    return data | {"factor_names": run.factor_names, "notices": run.notices}
+    return data | {"inputs": run.inputs, "factor_names": run.factor_names, "notices": run.notices}
 
 
 def run_rows(run: RiskRun) -> pd.DataFrame:

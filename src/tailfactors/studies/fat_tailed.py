@@ -55,12 +55,13 @@ class FatTailedStudy(Study):
     portfolio_returns: pd.DataFrame
     kind: str
     volatility: float
+    settings: dict[str, Any]
+    """The other options of the fits."""
 
     main_table = "comparison"
     details = ("weights", "factor_returns", "portfolio_returns")
 
     def replication(self) -> Replication:
-        """The paper's `claims` and `figures` beside this study's, each with a verdict."""
         return replication(self)
 
 
@@ -140,7 +141,9 @@ def fat_tailed_study(
         for name in FatTailedStudy.table_names()
     }
     joined["buckets"] = joined["buckets"].droplevel(1)
-    return FatTailedStudy((*about_buckets, *about_fits), **joined, kind=kind, volatility=volatility)
+    settings = {name: options[name] for name in ("scaling", "contrast", "scheme", "screen", "seed")}
+    notices = (*about_buckets, *about_fits)
+    return FatTailedStudy(notices, **joined, kind=kind, volatility=volatility, settings=settings)
 
 
 def _run_bucket(settings: tuple[dict[str, Any], float], bucket: Bucket) -> dict[str, pd.DataFrame]:

@@ -57,12 +57,12 @@ class NonNormalPcaStudy(Study):
     basket_size: int
     truncation: float | None
     has_index: bool
+    is_screened: bool
 
     main_table = "by_period"
     details = ("baskets",)
 
     def replication(self) -> Replication:
-        """The paper's `claims` and `figures` beside this study's, each with a verdict."""
         return replication(self)
 
 
@@ -149,6 +149,7 @@ def non_normal_pca_study(
         basket_size=basket_size,
         truncation=truncation,
         has_index=index is not None,
+        is_screened=screen,
     )
 
 

@@ -21,7 +21,7 @@ from tailfactors.cli.results import deliver
 from tailfactors.data.output import MODEL, check_output
 from tailfactors.data.read import read_returns
 from tailfactors.data.side_tables import read_groups
-from tailfactors.factors.diagnostics.describe import describe_factors
+from tailfactors.factors.diagnostics.describe import describe_factors, factor_names
 from tailfactors.factors.diagnostics.reliability import reliability as bootstrap
 from tailfactors.factors.store.archive import is_model_file
 from tailfactors.factors.store.model_file import load_model, save_model
@@ -66,8 +66,9 @@ def fit(
     if previous:
         options["previous"] = load_model(previous)
     model = obtain_model(files, fitting, reading, draws=reliability, exchange=converting, **options)
+    named = model.summary().rename(index=factor_names(model))
     shown = (
-        {"Factors, in sample": model.summary().drop(columns=["mean", "volatility"])}
+        {"Factors, in sample": named.drop(columns=["mean", "volatility"])}
         if model.n_factors
         else {}
     )

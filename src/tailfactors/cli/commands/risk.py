@@ -80,7 +80,7 @@ def risk(
     previous
         The saved model of the last run. By default, the first file before its update.
     previous_holdings
-        The positions at the last run. By default, today's quantities.
+        The positions at the last run. By default, today's quantities, or today's weights.
     proxy
         A stand-in for a holding that the model lacks, as NEW=AAPL. May be repeated.
     extra

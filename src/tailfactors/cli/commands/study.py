@@ -223,9 +223,11 @@ def _deliver(
             scratch = files.enter_context(atomic_path(path, HTML if path == output else CSV))
             scratch.write_text(text, encoding="utf-8", newline="")
     if as_json:
+        paper = result.replication()
+        tables = result.tables | {"claims": paper.claims, "paper_figures": paper.figures}
         summaries = {
             name: table.reset_index().to_dict("records")
-            for name, table in result.tables.items()
+            for name, table in tables.items()
             if name not in result.details
         }
         show(with_notices(summaries))

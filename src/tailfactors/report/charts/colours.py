@@ -39,16 +39,21 @@ _FIXED = {title_of(name): colour for name, colour in _STRATEGIES.items()} | {
 
 
 def assign_colours(graphics: Iterable[Graphic]) -> dict[str, str]:
-    """Give each name the colour least used by those that share a chart with it."""
+    """Give each name the colour least used by those that share a chart with it.
+
+    The colours of the report's strategies are the last to be given to anything else.
+    """
     neighbours: dict[str, set[str]] = defaultdict(set)
     colours = _FIXED | {colour: colour for colour in PALETTE}
     for graphic in graphics:
         names = colour_keys(graphic)
         for name in names:
             neighbours[name].update(names)
+    strategies = {_FIXED.get(name) for name in neighbours}
+    choices = sorted(_FOR_SERIES, key=strategies.__contains__)
     for name, others in neighbours.items():
         taken = [colours.get(other) for other in others]
-        colours.setdefault(name, min(_FOR_SERIES, key=taken.count))
+        colours.setdefault(name, min(choices, key=taken.count))
     return colours
 
 

@@ -132,7 +132,7 @@ def _bars(axes: Axes, bars: Bars, colours: list[str]) -> None:
     height = 0.75 / table.shape[1]
     first = np.arange(len(table)) - 0.375 + height / 2
     for number, (name, column) in enumerate(table.items()):
-        colour, rows = colours if bars.colours else colours[number], first + number * height
+        colour, rows = colours if bars.colours_rows else colours[number], first + number * height
         keys[str(name)] = (
             axes.scatter(column, rows, color=colour, zorder=3)
             if bars.dots

@@ -108,7 +108,11 @@ class Bars:
     """Mark each value with a dot, on an axis that need not reach zero."""
     rules: Sequence[Rule] = ()
     colours: Sequence[str] = ()
-    """With one column, each row's colour: a key of `colours.PALETTE`, or a strategy's name."""
+    """Each column's or, if there is only one, each row's: keys of `colours.PALETTE`, or names."""
+
+    @property
+    def colours_rows(self) -> bool:
+        return bool(self.colours) and self.values.shape[1] == 1
 
 
 @dataclass(frozen=True)

@@ -253,7 +253,7 @@ def _bars(bars: Bars, colours: list[str]) -> tuple[Keys, str]:
         tip = [label, *map("{}: {}".format, table.columns, texts)]
         tracks = [
             stretch(
-                f"{'dot' if bars.dots else 'bar'} {colours[row if bars.colours else column]}",
+                f"{'dot' if bars.dots else 'bar'} {colours[row if bars.colours_rows else column]}",
                 value if bars.dots else 0,
                 value,
             )

@@ -24,7 +24,8 @@ _HISTOGRAMS = {
 
 
 def beside_paper(title: str, figures: pd.DataFrame, specification: str) -> Bars:
-    return Bars(title, figures[["ours", "paper"]].set_axis(["Here", "The paper"], axis=1), specification)
+    both = figures[["ours", "paper"]].set_axis(["Here", "The paper"], axis=1)
+    return Bars(title, both, specification, colours=["teal", "faint"])
 
 
 def factor_paths(factor_returns: pd.DataFrame) -> list[Plot]:

@@ -116,7 +116,7 @@ def _share_claims(study: "NonNormalPcaStudy") -> Iterator[Claim]:
 
 def _shape_claims(study: "NonNormalPcaStudy") -> Iterator[Claim]:
     """Normal returns' skewness has a standard error of √(6/T), and their kurtosis twice that."""
-    lengths, baskets, residuals = study.periods["periods"], study.baskets, study.residuals
+    lengths, baskets, residuals = study.periods["rows"], study.baskets, study.residuals
     skewed, fat = 2 * np.sqrt(6 / lengths), 3 + 2 * np.sqrt(24 / lengths)
     above = (baskets["kurtosis"] > 3).groupby("period", sort=False).mean()
     yield judged(

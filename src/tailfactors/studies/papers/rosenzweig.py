@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from tailfactors.errors import listing
+from tailfactors.errors import counted, listing
 from tailfactors.studies.papers.verdicts import (
     Claim,
     Replication,
@@ -41,9 +41,11 @@ def replication(study: "FatTailedStudy") -> Replication:
         _FEWEST_MEMBERS, _MOST_MEMBERS
     )
     others = [f"{name} ({count:,} assets)" for name, count in buckets["assets"][~is_alike].items()]
+    n_factors = study.correlations.shape[1]
     design = {
-        f"it has {study.correlations.shape[1]} factors": study.correlations.shape[1] != PAPER_FACTORS,
+        f"it has {counted(n_factors, 'factor')}": n_factors != PAPER_FACTORS,
         f"its portfolios have {study.volatility:.1%} volatility": study.volatility != 0.10,
+        "its returns are scaled by their volatility": study.settings["scaling"] != "none",
     }
     differences = [text for text, differs in design.items() if differs]
     alike = [] if differences else buckets.index[is_alike]
@@ -84,7 +86,7 @@ def _portfolio_claims(study: "FatTailedStudy") -> Iterator[Claim]:
         "bucket",
     )
     yield judged(
-        "It has the higher fat-tailed ratio",
+        "Its fat-tailed ratio is higher than Kelly's",
         "In all 4, by 10% to 60%",
         more["fat_tailed_ratio"],
         both("fat_tailed_ratio"),
@@ -124,7 +126,7 @@ def _portfolio_claims(study: "FatTailedStudy") -> Iterator[Claim]:
     )
     smaller, larger = (more["max_drawdown"] < 0).sum(), (more["max_drawdown"] > 0).sum()
     yield judged(
-        "Its worst drawdown is more often the smaller",
+        "The fat-tailed portfolio more often has the smaller drawdown",
         "Smaller in 2, larger in 1, and level in 1; the paper calls this inconclusive",
         pd.Series([smaller - larger]),
         f"Smaller in {smaller}, and larger in {larger}. {both('max_drawdown', '.1%')}",
