@@ -6,21 +6,22 @@ import numpy as np
 import pandas as pd
 import pytest
 from planted import planted_panel
+from scipy import stats
 
 import tailfactors as tail
 
 
-def verdicts_on(shocks):
-    returns = 0.01 * (shocks[:, :1] + shocks[:, 1:] - 2 * shocks.mean())
+def verdicts_on(distribution):
+    """Each series holds the distribution's own quantiles, in its own order."""
+    quantiles = distribution.ppf((np.arange(504) + 0.5) / 504) - distribution.mean()
+    shocks = np.random.default_rng(0).permuted(np.tile(quantiles, (61, 1)), axis=1).T
+    returns = 0.01 * (shocks[:, :1] + shocks[:, 1:])
     study = tail.non_normal_pca_study(returns, basket_size=20, repetitions=10, workers=1)
     return study.replication().claims["verdict"]
 
 
 def test_normal_returns_fail_the_claims_that_skewed_ones_bear_out():
-    rng = np.random.default_rng(0)
-    normal, skewed = (
-        verdicts_on(draw(size=(504, 61))) for draw in (rng.standard_normal, rng.exponential)
-    )
+    normal, skewed = verdicts_on(stats.norm), verdicts_on(stats.expon)
     shape = ["PC1 is fat-tailed", "The residuals are skewed", "The residuals are fat-tailed"]
     assert set(normal[shape]) == {"fails"}
     assert set(skewed[shape]) == {"holds"}
