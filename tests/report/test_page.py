@@ -123,11 +123,13 @@ def test_on_a_phone_text_is_legible_and_whole(browser, page):
     browser.open(page, width=390)
     assert browser.ask("document.documentElement.scrollWidth") == 390
     assert browser.ask(CRAMPED) == []
+    years = "[...document.querySelector('.ticks').children].filter((each) => each.offsetWidth)"
+    assert 3 <= browser.ask(f"{years}.length") < 12
     assert set(ALIKE) <= set(browser.texts(".bars span"))
 
 
 CRAMPED = """[...document.querySelectorAll(".levels span, .ticks span, .legend li, .row > *")]
-  .filter((each) => each.checkVisibility() && each.textContent)
+  .filter((each) => each.getBoundingClientRect().width && each.textContent)
   .filter((each, n, every) => {
     const box = each.getBoundingClientRect(), next = every[n + 1];
     const touches = each.matches(".ticks *") && next?.parentElement === each.parentElement
@@ -200,10 +202,13 @@ def test_a_users_own_figure_is_shown_and_folders_are_not():
     figure.subplots().set_title(HOSTILE[0])
     notes = Notes([r"C:\Users\me\a.csv is old", "GBP/USD is 1/2"])
     section = tail.Section("", [tail.Chart("one", figure), tail.Chart("two", figure), notes])
-    page = tail.Report("", "", [section]).noting("in /home/me/b.csv, 2 gaps").html()
+    page = (
+        tail.Report("", "Read /home/me/c.csv", [section]).noting("in /home/me/b.csv, 2 gaps").html()
+    )
     assert page.count("&lt;/script&gt;&lt;script&gt;") == 2
     ids = re.findall(r' id="([^"]+)"', page)
     assert len(ids) == len(set(ids))
+    assert "Read c.csv" in page and "/home" not in page
     assert re.findall("<li>(.*?)</li>", page) == [
         "In b.csv, 2 gaps.",
         "a.csv is old",

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 # The letters in a cell from which a table of words is one of sentences.
 _SENTENCE = 40
-# Labels no longer than this, such as dates, stay on one line.
+# Texts no longer than this, such as dates, stay on one line.
 _UNBROKEN = 14
 _FOLDER = Path(__file__).with_name("templates")
 _TEMPLATES = jinja2.Environment(
@@ -40,7 +40,7 @@ def render(report: "Report", colours: Mapping[str, str]) -> str:
 
     def draw(chart: "Chart") -> str:
         if chart.graphics:
-            return painter(chart.graphics)
+            return painter(chart.graphics, chart.stacked)
         from tailfactors.report.charts.drawing import svg
 
         own: Any = chart.figure
@@ -66,11 +66,10 @@ def render(report: "Report", colours: Mapping[str, str]) -> str:
 
 def _table(grid: "DataTable") -> Iterator[str]:
     text = grid.text
-    classes = [' class="words"' * _is_words(column) for _, column in grid.table.items()]
+    classes = [_look(column) for _, column in grid.table.items()]
     headings = (f"<th{look}>{escape(h)}</th>" for look, h in zip(classes, text, strict=True))
     is_prose = all(classes) and max(map(len, text.to_numpy().flat), default=0) > _SENTENCE
-    is_brief = max(map(len, text.index.tolist()), default=0) <= _UNBROKEN
-    look = ' class="prose"' if is_prose else ' class="brief"' * is_brief
+    look = ' class="prose"' if is_prose else ' class="brief"' * _is_brief(text.index)
     yield f'<table data-name="{escape(grid.name)}"{look}>'
     yield f"<thead><tr><th>{escape(text.index.name)}</th>{''.join(headings)}</tr></thead><tbody>"
     if is_prose:
@@ -90,8 +89,14 @@ def _table(grid: "DataTable") -> Iterator[str]:
     yield "</tbody></table>"
 
 
-def _is_words(column: pd.Series) -> bool:
-    return pd.api.types.infer_dtype(column) in ("string", "categorical")
+def _look(column: pd.Series) -> str:
+    if pd.api.types.infer_dtype(column) not in ("string", "categorical"):
+        return ""
+    return ' class="words brief"' if _is_brief(column.dropna()) else ' class="words"'
+
+
+def _is_brief(texts: pd.Index | pd.Series) -> bool:
+    return all(len(str(text)) <= _UNBROKEN for text in texts.tolist())
 
 
 def _cell(value: object, text: str, look: str) -> str:

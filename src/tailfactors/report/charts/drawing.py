@@ -36,6 +36,7 @@ _SETTINGS: dict[Any, Any] = {
     # A ticker such as $x$ is text, not a formula.
     "text.parse_math": False,
 }
+_LETTERS_ACROSS = 140
 # matplotlib's settings belong to the whole process, so threads take turns.
 _turn = RLock()
 
@@ -109,7 +110,10 @@ def _plot(axes: Axes, layout: Layout, colours: list[str]) -> None:
 
 def _scale(axes: Axes, which: str, scale: Scale) -> None:
     axes.set(**{f"{which}scale": "log"} if scale.log else {})
-    getattr(axes, f"set_{which}ticks")([*scale.ticks], [*scale.ticks.values()], parse_math=False)
+    letters = sum(len(text) + 3 for text in scale.ticks.values()) * (which == "x")
+    shown = slice(None, None, 1 + int(letters / (_LETTERS_ACROSS * axes.get_position().width)))
+    places, texts = [*scale.ticks][shown], [*scale.ticks.values()][shown]
+    getattr(axes, f"set_{which}ticks")(places, texts, parse_math=False)
     axes.set(**{f"{which}lim": (scale.low, scale.high)})
     axes.minorticks_off()
 

@@ -78,7 +78,7 @@ class Layout:
             is_whole = pd.api.types.is_integer_dtype(self.index)
             axis = replace(self.plot.x, format=".0f") if is_whole else self.plot.x
             return number_scale([reach], axis, margin=0.03)
-        shown = slice(None, None, math.ceil(len(self.index) / 6))
+        shown = slice(None, None, math.ceil(len(self.index) / 24))
         ticks = dict(zip(self.stops[shown], labels_of(self.index[shown]), strict=True))
         return Scale(-0.5, len(self.index) - 0.5, ticks)
 

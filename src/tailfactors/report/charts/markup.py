@@ -24,6 +24,7 @@ _UNITS = 4000
 # No screen shows more of a line than the highest and lowest points in this many slices.
 _SLICES = 700
 _MOST_CELLS_WRITTEN = 14
+_LETTER_PIXELS = 7
 
 
 class Painter:
@@ -33,14 +34,15 @@ class Painter:
         self.colours = colours
         self._lists: dict[str, int] = {}
 
-    def __call__(self, graphics: Sequence[Graphic]) -> str:
-        """Where every panel has the same legend, it stands once, above them."""
-        drawn = [self._graphic(graphic) for graphic in graphics]
-        legends = {legend for _, legend, _ in drawn}
-        shared = legends.pop() if len(drawn) > len(legends) == 1 else ""
-        return shared + "".join(
-            f'<div class="graphic">{title}{legend * (not shared)}{body}</div>'
-            for title, legend, body in drawn
+    def __call__(self, graphics: Sequence[Graphic], stacked: bool) -> str:
+        """Where every panel has the same legend, it stands once, at the top."""
+        titles, legends, bodies = zip(*map(self._graphic, graphics), strict=True)
+        above = ""
+        if len(legends) > len(set(legends)) == 1:
+            above = legends[0] * (not stacked)
+            legends = (legends[0] * stacked, *[""] * (len(legends) - 1))
+        return above + "".join(
+            map('<div class="graphic">{}{}{}</div>'.format, titles, legends, bodies)
         )
 
     def _graphic(self, graphic: Graphic) -> tuple[str, str, str]:
@@ -76,6 +78,7 @@ class Painter:
         shapes += [_rule(layout, rule, f"line thin dashed {rule.colour}") for rule in layout.rules]
         keys = [(t.name, f"{_style(t)} {c}") for t, c in zip(plot.traces, colours, strict=True)]
         keys = keys * (len(keys) > 1) + _rule_keys(layout.rules)
+        keys.append((", ".join(name for *_, name in sorted(layout.spans)), "solid wash grey"))
         levels = "".join(
             f'<span style="bottom:{share:.2%}">{escape(text)}</span>'
             for share, text in zip(y([*y.ticks]), y.ticks.values(), strict=True)
@@ -226,15 +229,16 @@ def _axis_label(label: str, axis: str) -> str:
 
 
 def _ticks(scale: Scale) -> str:
-    """The style sheet hides every other one where they would touch."""
-    ticks = "".join(
-        f'<span style="left:{share:.2%}">{escape(text)}</span>'
-        for share, text in zip(scale([*scale.ticks]), scale.ticks.values(), strict=True)
-    )
-    letters = len(scale.ticks) * (2 + max(map(len, scale.ticks.values()), default=0))
-    return (
-        f'<div class="ticks{" many" * (letters > 24)}{" crowded" * (letters > 44)}">{ticks}</div>'
-    )
+    """Each says how wide the axis must be to show it, so that a narrow one shows every other."""
+    shares = scale([*scale.ticks])
+    room = _LETTER_PIXELS * (2 + max(map(len, scale.ticks.values()), default=0))
+    ticks = []
+    for number, (share, text) in enumerate(zip(shares, scale.ticks.values(), strict=True)):
+        # The largest power of two in its number is the widest stride that lands on it.
+        gap = np.diff(shares[:: number & -number]).min() if number else np.inf
+        place = f"left:{share:.2%};--needs:{room / gap:.0f}px"
+        ticks.append(f'<span style="{place}">{escape(text)}</span>')
+    return f'<div class="ticks">{"".join(ticks)}</div>'
 
 
 def _bars(bars: Bars, colours: list[str]) -> tuple[Keys, str]:

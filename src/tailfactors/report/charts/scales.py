@@ -18,7 +18,7 @@ _DATE_STEPS = (
     *((f"{days}D", days, "%d %b") for days in (1, 2, 7, 14)),
     *((step, days, "%b %Y") for step, days in (("MS", 30), ("QS", 91), ("2QS", 182))),
 )
-_MOST_TICKS = 8
+_MOST_TICKS, _MOST_YEARS = 8, 20
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ def _round_ticks(low: float, high: float, whole: bool = False) -> list[float]:
 
 
 def _log_ticks(low: float, high: float) -> list[float]:
-    if high < 5 * low:
+    if high < 8 * low:
         return _round_ticks(low, high)
     powers = range(math.floor(math.log10(low)), math.ceil(math.log10(high)) + 1)
     sizes = (1, 2, 5) if high < 300 * low else (1,)
@@ -96,7 +96,7 @@ def date_scale(low: float, high: float) -> Scale:
         step, _, style = fine[0]
         dates = pd.date_range(first.normalize().replace(day=1, month=1), last, freq=step)
     else:
-        every = next((n for n in (1, 2, 5, 10, 20) if (high - low) / n < 365 * _MOST_TICKS), 50)
+        every = next((n for n in (1, 2, 5, 10, 20) if (high - low) / n < 365 * _MOST_YEARS), 50)
         years = range(first.year - first.year % every, last.year + 1, every)
         dates, style = pd.DatetimeIndex([pd.Timestamp(year, 1, 1) for year in years]), "%Y"
     dates = dates[dates >= first]

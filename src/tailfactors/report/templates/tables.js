@@ -47,7 +47,7 @@
       heading.onkeydown = (event) => event.key === "Enter" && heading.click();
       heading.onclick = () => {
         // Words start from A and numbers from the largest. A third click restores the first order.
-        const isWords = !heading.cellIndex || heading.className === "words";
+        const isWords = !heading.cellIndex || heading.matches(".words");
         const turns = isWords ? ["ascending", "descending"] : ["descending", "ascending"];
         const next = turns[turns.indexOf(heading.ariaSort) + 1] ?? null;
         for (const other of headings.cells) other.ariaSort = other === heading ? next : null;
