@@ -2,15 +2,17 @@
 
 from collections.abc import Callable
 from functools import partial
+from statistics import median
 
 import numpy as np
 import pandas as pd
 
 import tailfactors as tail
-from benchmarks.harness import duration, race, show
+from benchmarks.harness import duration, race, seconds, show
 from benchmarks.panels import real, simulated
 
 LONG_ONLY = (tail.Budget(1), tail.LongOnly())
+MOST_GROWTH = 15
 
 
 def by_piqp(returns: pd.DataFrame) -> np.ndarray:
@@ -40,13 +42,19 @@ def against_piqp(returns: pd.DataFrame) -> None:
     show(work, peer, race(ours, partial(by_piqp, returns), repeats=9), 2)
 
 
-def growth(work: str, solve: Callable[[tail.FactorModel], object], fewer: int, most: float) -> None:
-    """Ten times the assets, on models whose risk has been worked out."""
-    jobs = [partial(solve, tail.fit(simulated(756, count))) for count in (10 * fewer, fewer)]
-    large, small = race(*jobs, repeats=3 if fewer < 1000 else 2)
-    verdict = f"{most:g}× at most, {'met' if large <= most * small else 'missed'}"
-    cells = f"{work}, {10 * fewer:,} assets", duration(large), f"{fewer:,} assets", duration(small)
-    print("| " + " | ".join([*cells, f"{large / small:.1f}× the time", verdict]) + " |", flush=True)
+def growth(
+    work: str, solve: Callable[[tail.FactorModel], object], returns: pd.DataFrame, repeats: int = 3
+) -> None:
+    """All the assets against every tenth, on models whose risk has been worked out."""
+    jobs = [partial(solve, tail.fit(part)) for part in (returns, returns.iloc[:, ::10])]
+    for job in jobs:
+        job()
+    laps = [[seconds(job) for job in jobs] for _ in range(repeats)]
+    large, small = map(median, zip(*laps, strict=True))
+    count, verdict = returns.shape[1], "met" if large <= MOST_GROWTH * small else "missed"
+    cells = [f"{work}, {count:,} assets", duration(large), f"{count // 10:,}", duration(small)]
+    cells += [f"{large / small:.1f}× the time", f"{MOST_GROWTH}× at most, {verdict}"]
+    print("| " + " | ".join(cells) + " |", flush=True)
 
 
 def main() -> None:
@@ -54,7 +62,17 @@ def main() -> None:
     # Our optimiser would set aside a price that stands still for weeks, and PIQP would not.
     against_piqp(stocks.loc[:, (stocks == 0).mean() < 0.02])
     against_piqp(simulated(756, 500))
+
     tracking = [*LONG_ONLY, tail.TrackingError(0.02)]
     shortfall = partial(tail.optimize, objective=tail.MinExpectedShortfall(), constraints=tracking)
-    growth("Minimum ES within 2% tracking error", shortfall, 500, 15)
-    growth("Long-only frontier", partial(tail.frontier, constraints=LONG_ONLY), 5000, 15)
+    growth("Minimum ES within 2% tracking, simulated", shortfall, simulated(756, 5000))
+    broad = real("us_broad_1998_2017").iloc[-756:]
+    broad = broad[broad.count().nlargest(5000).index.sort_values()]
+    growth("Minimum ES within 2% tracking, US broad", shortfall, broad, repeats=1)
+
+    # Among 50,000, enough would move against the market for a long book to show no loss at all.
+    many = simulated(756, 50_000)
+    many = many.add(many.mean(axis=1), axis=0)
+    for name, risk in {"ES": tail.MinExpectedShortfall(), "variance": tail.MinVariance()}.items():
+        frontier = partial(tail.frontier, constraints=LONG_ONLY, risk=risk)
+        growth(f"Long-only frontier of {name}, simulated", frontier, many, repeats=1)

@@ -67,7 +67,7 @@ def frontier(
                 least = lowest + share * span
                 floor = LinearRows(means[None], np.array([least]), np.array([np.inf]))
                 raised = problem.adding(TargetReturn(least + inputs.cash_rate), floor)
-                solved.append(solve_invested(raised, risk))
+                solved.append(solve_invested(replace(raised, guess=solved[-1].weights), risk))
         else:
             notify("The least risky portfolio also earns the most, so the frontier is one point.")
         columns = {

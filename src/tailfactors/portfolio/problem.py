@@ -51,6 +51,8 @@ class Problem:
     reserved: ReservedLimits
     decided: Sequence[ConstraintBlock] = ()
     """The limits that follow from a choice of names."""
+    guess: Floats | None = None
+    """The answer to a problem like this one, which saves time and changes no optimum."""
 
     @classmethod
     def of(
@@ -169,6 +171,7 @@ class Problem:
 
     def minimise(self, function: ObjectiveFunction, guess: Floats | None = None) -> Floats:
         """The optimum under the limits that are convex."""
+        guess = self.guess if guess is None else guess
         guess = self.inputs.source.equal_weights if guess is None else guess
         try:
             return self._solve(function, guess).weights

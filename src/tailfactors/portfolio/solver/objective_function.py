@@ -8,7 +8,7 @@ import numpy as np
 
 from tailfactors.arrays import Floats
 from tailfactors.portfolio.solver.quadratic import Quadratic
-from tailfactors.portfolio.solver.subset import Subset
+from tailfactors.portfolio.solver.subset import Subset, times_held
 from tailfactors.stats.tails import tail_losses, tail_weights
 
 
@@ -47,7 +47,7 @@ class ScenarioTerm(SmoothTerm):
     offset: Floats | float = field(default=0.0, kw_only=True)
 
     def returns(self, weights: Floats) -> Floats:
-        return self.rows @ weights + self.offset
+        return times_held(self.rows, weights) + self.offset
 
     def restricted(self, subset: Subset) -> SmoothTerm:
         return replace(self, rows=subset.columns(self.rows), offset=subset.offset(self.rows))
@@ -119,13 +119,16 @@ class Cvar:
     def tail_size(self) -> float:
         return len(self.scenarios) * (1 - self.level)
 
+    def returns(self, weights: Floats) -> Floats:
+        return times_held(self.scenarios, weights)
+
     def value(self, weights: Floats) -> float:
-        return self.scale * float(tail_losses(self.scenarios @ weights, self.level)[1])
+        return self.scale * float(tail_losses(self.returns(weights), self.level)[1])
 
     def slope(self, weights: Floats) -> Floats:
         """A subgradient: each asset's mean loss in the book's worst scenarios."""
         shares = tail_weights(len(self.scenarios), self.level)
-        worst = np.argsort(self.scenarios @ weights)[: len(shares)]
+        worst = np.argsort(self.returns(weights))[: len(shares)]
         return -self.scale * shares @ self.scenarios[worst]
 
 

@@ -41,7 +41,7 @@ class Program:
         self.n_slacks: int = at.stop
         self.signed = slice(n_equalities, self.cones[0].at.start if self.cones else None)
         """The slacks that are each at least zero."""
-        self._system = NewtonSystem()
+        self._system, self._dual_scale = NewtonSystem(), 0.0
 
     def start(self, weights: Floats, typical_gross: float) -> tuple[Floats, Floats]:
         """A first x from the weights and free variables, and its slacks above their multipliers."""
@@ -86,6 +86,11 @@ class Program:
 
     def factorise(self, x: Floats, sz: Floats, s_over_z: Floats, dual_scale: float) -> None:
         """Prepare Newton's equations at this point, with slacks and multipliers `sz`."""
+        # Those of a quadratic under equalities change only by their regularisation.
+        is_constant = self.n_slacks == self.signed.start and not self.objective.smooth
+        if is_constant and 0.1 < self._dual_scale / dual_scale < 10:
+            return
+        self._dual_scale = dual_scale
         forms = [(2 * self.scale, form) for form in self.objective.curvature(x[: self.n_weights])]
         for cone in self.cones:
             cone.scale_at(sz[:, cone.at])

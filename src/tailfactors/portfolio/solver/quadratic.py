@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from tailfactors.arrays import Floats
-from tailfactors.portfolio.solver.subset import Subset
+from tailfactors.portfolio.solver.subset import Subset, times_held
 from tailfactors.stats.low_rank import LowRankCovariance
 
 
@@ -28,13 +28,15 @@ class Quadratic:
         return Quadratic(self.diagonal * factor, self.rows, self.scales * factor)
 
     def value(self, weights: Floats) -> float:
-        return float(LowRankCovariance(self.diagonal, self.rows).variance(weights, self.scales))
+        return float(self.diagonal @ weights**2 + self.scales @ times_held(self.rows, weights) ** 2)
 
     def times(self, weights: Floats) -> Floats:
         """The matrix times the weights: half the gradient."""
         if not weights.any():
             return np.zeros_like(weights)
-        return LowRankCovariance(self.diagonal, self.rows).times(weights, self.scales)
+        if "matrix" in vars(self) and len(weights) < len(self.rows):
+            return self.matrix.dot(weights)
+        return self.diagonal * weights + (self.scales * times_held(self.rows, weights)) @ self.rows
 
     @cached_property
     def matrix(self) -> Floats:

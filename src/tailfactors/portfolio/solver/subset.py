@@ -4,6 +4,18 @@ import numpy as np
 
 from tailfactors.arrays import Floats, Mask
 
+# Picking out columns pays below this share of a table of this many cells.
+_FEW_HELD, _MANY_CELLS = 0.2, 100_000
+
+
+def times_held(matrix: Floats, weights: Floats) -> Floats:
+    """matrix·weights, where most weights may be zero."""
+    if matrix.size > _MANY_CELLS and matrix.flags.f_contiguous:
+        (held,) = np.nonzero(weights)
+        if len(held) < _FEW_HELD * len(weights):
+            return matrix[:, held] @ weights[held]
+    return matrix @ weights
+
 
 class Subset:
     def __init__(self, working: Mask, fixed_at: Floats) -> None:
@@ -16,7 +28,7 @@ class Subset:
 
     def offset(self, matrix: Floats) -> Floats:
         """What the fixed assets add to each row."""
-        return matrix @ self.fixed if self.fixed.any() else np.zeros(len(matrix))
+        return times_held(matrix, self.fixed) if self.fixed.any() else np.zeros(len(matrix))
 
     def whole(self, weights: Floats) -> Floats:
         everything = self.fixed.copy()

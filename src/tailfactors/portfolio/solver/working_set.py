@@ -26,6 +26,9 @@ _FIRST_ASSETS = 60
 # How many that nearly matter enter too, and the most that enter for each that is in. Half or twice
 # either moved the time by under 20%.
 _SPARE, _MOST_GROWTH = 30, 2
+# The least ES of a long book holds no more assets than it has scenarios, and a step costs the cube
+# of those that are in. With no such limit, tracking 5,000 US stocks took 1.7 times as long.
+_FEW_ENTERING = 150
 # A rough answer shows that the set is too small. Solving each round exactly took up to 25% longer.
 _ROUGH, _EXACT = 1e-2, 1e-10
 # Assets and scenarios leave the set only this early on, which rules out cycles. With none leaving,
@@ -145,13 +148,19 @@ class _WorkingSet:
         self.size = size or objective.size(guess)
         self.least_size, self.least_gross = 1e-4 * self.size, 1e-2 * np.abs(guess).sum()
         self.working = ~feasible.at_breakpoint(self.fixed_at)
+        self.is_long_only = bool((feasible.box.lower >= 0).all())
+        # A guess with few names is the answer to a problem like this one.
+        named = self.movable & (guess != 0)
+        named &= 2 * named.sum() < self.movable.sum()
+        self.working |= named
         descent, self.tail = -objective.gradient(guess), np.ones(0, bool)
         if shortfall := objective.shortfall:
             self.tail = np.ones(len(shortfall.scenarios), bool)
             self.n_watched = math.ceil(2 * shortfall.tail_size) + _SPARE
             # A book that can go short freely hedges whichever scenarios it is shown.
-            if (feasible.box.lower >= 0).all() or any(d.limit < np.inf for d in feasible.distances):
-                self.tail = _best(-(shortfall.scenarios @ guess), self.tail, self.n_watched)
+            if self.is_long_only or any(d.limit < np.inf for d in feasible.distances):
+                count = self.n_watched + int(named.sum())
+                self.tail = _best(-shortfall.returns(guess), self.tail, count)
             descent += self.tail @ shortfall.scenarios * (shortfall.scale / self.tail.sum())
         is_interior = objective.smooth and objective.smooth.needs_interior
         self._admit(descent, len(guess) if is_interior else _FIRST_ASSETS)
@@ -194,7 +203,11 @@ class _WorkingSet:
 
     @property
     def most_entering(self) -> int:
-        return max(_SPARE, _MOST_GROWTH * int(self.working.sum()))
+        count = int(self.working.sum())
+        most = _MOST_GROWTH * count
+        if self.objective.shortfall and self.is_long_only:
+            most = min(most, _FEW_ENTERING + count // 4)
+        return max(_SPARE, most)
 
     def _improve(self, problem: Subproblem, may_prune: bool) -> bool:
         """Change the working set, if it left out an asset or a scenario that matters."""
@@ -227,7 +240,7 @@ class _WorkingSet:
         """Those that were not counted, and belong in the tail."""
         if not (shortfall := self.objective.shortfall):
             return self.tail
-        losses = -(shortfall.scenarios @ weights)
+        losses = -shortfall.returns(weights)
         threshold = np.sort(losses[self.tail])[-math.ceil(shortfall.tail_size)]
         return ~self.tail & (losses > threshold)
 
@@ -235,7 +248,7 @@ class _WorkingSet:
         """Count the worst scenarios. Each free weight ties one more of them at the tail's edge."""
         if not (shortfall := self.objective.shortfall) or self.tail.all():
             return
-        losses, count = -(shortfall.scenarios @ weights), self.n_watched + n_free
+        losses, count = -shortfall.returns(weights), self.n_watched + n_free
         kept = _best(losses, self.tail, count) if may_prune else self.tail
         self.tail = kept | _best(losses, np.ones_like(kept), count) | _best(losses, missed, count)
 
