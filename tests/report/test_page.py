@@ -119,6 +119,19 @@ def test_a_long_table_is_sorted_searched_and_downloaded_in_full(browser, page):
     assert saved.index[-1] == "A10"
 
 
+def test_a_huge_table_waits_to_be_read_and_is_then_whole(browser):
+    wide = pd.DataFrame(np.arange(51_000).reshape(1000, 51), [*LOSSES.index[:999], "<!--<script>"])
+    browser.open(tail.Report("", "", [], lead=[tail.DataTable("wide", wide)]).html())
+    assert browser.texts(".extent span") == ["Showing 20 of 1,000 rows."]
+    browser.click("thead th + th")
+    assert browser.texts("tbody th")[:2] == [wide.index[-1], wide.index[-2]]
+    saved = pd.read_csv(browser.download(".grid a"), index_col=0)
+    assert (saved.to_numpy() == wide.to_numpy()[::-1]).all()
+    browser.call("Emulation.setEmulatedMedia", media="print")
+    assert len(browser.texts("thead th + th")) == 16
+    assert browser.texts(".caption") == ["Only the first 16 of 51 columns fit on paper."]
+
+
 def test_on_a_phone_text_is_legible_and_whole(browser, page):
     browser.open(page, width=390)
     assert browser.ask("document.documentElement.scrollWidth") == 390

@@ -24,6 +24,8 @@ if TYPE_CHECKING:
 _SENTENCE = 40
 # Texts no longer than this, such as dates, stay on one line.
 _UNBROKEN = 14
+# A larger table would slow the opening of its page, so its later rows wait there as text.
+_MOST_CELLS, _FIRST_ROWS = 50_000, 60
 _FOLDER = Path(__file__).with_name("templates")
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.FileSystemLoader(_FOLDER),
@@ -83,10 +85,20 @@ def _table(grid: "DataTable") -> Iterator[str]:
             grid.table.items(), text.items(), classes, strict=True
         )
     ]
-    for label, *cells in zip(text.index.tolist(), *columns, strict=True):
-        mark = f' class="{escape(grid.marks[label])}"' if label in grid.marks else ""
-        yield f"<tr{mark}><th>{escape(label)}</th>{''.join(cells)}</tr>"
+    rows = [
+        f"<tr{_mark(grid, label)}><th>{escape(label)}</th>{''.join(cells)}</tr>"
+        for label, *cells in zip(text.index.tolist(), *columns, strict=True)
+    ]
+    parsed = _FIRST_ROWS if text.size > _MOST_CELLS else len(rows)
+    yield from rows[:parsed]
     yield "</tbody></table>"
+    if rest := rows[parsed:]:
+        yield f"<noscript>The other {len(rest):,} rows need the page's script.</noscript>"
+        yield from (f'<script type="text/html" data-rows="{len(rest)}">', *rest, "</script>")
+
+
+def _mark(grid: "DataTable", label: str) -> str:
+    return f' class="{escape(grid.marks[label])}"' if label in grid.marks else ""
 
 
 def _look(column: pd.Series) -> str:

@@ -61,7 +61,7 @@ def draw(graphics: Sequence[Graphic], stacked: bool, colours: Mapping[str, str])
         )
         for axes, each in zip(figure.subplots(squeeze=False, **grid).flat, graphics, strict=True):
             shades = [_LIGHT[colours[key]] for key in colour_keys(each)]
-            axes.set_title(each.title)
+            axes.set_title(textwrap.fill(each.title, 100 if stacked else 100 // len(graphics) - 8))
             if isinstance(each, Plot):
                 _plot(axes, Layout(each), shades)
             elif isinstance(each, Bars):

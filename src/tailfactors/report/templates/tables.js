@@ -1,7 +1,7 @@
 
 // Sort, search and download every table. A long one shows its first rows, and says so.
 {
-  const SEARCHED = 15, WHOLE = 40, FIRST = 20, PRINTED = 120;
+  const SEARCHED = 15, WHOLE = 40, FIRST = 20, PRINTED = 60;
   const key = (cell) => cell.dataset.value ?? cell.textContent;
   const order = new Intl.Collator(undefined, { numeric: true }).compare;
 
@@ -18,19 +18,28 @@
     const body = table.tBodies[0], headings = table.tHead.rows[0], given = [...body.rows];
     const search = make("input", { type: "search", placeholder: "Search", ariaLabel: "Search the table" });
     const count = make("span"), more = make("button"), extent = make("p", { className: "extent" }, count, more);
-    let rows = given, isOpen = false;
+    const waiting = table.parentElement.querySelector("script");
+    let rows = given, isOpen = false, unread = Number(waiting?.dataset.rows ?? 0);
+
+    const readAll = () => {
+      if (!unread) return;
+      for (const row of [...make("tbody", { innerHTML: waiting.text }).rows]) given.push(row);
+      unread = 0;
+    };
 
     const show = (whole = WHOLE) => {
       const wanted = search.value.toLowerCase();
+      if (wanted || isOpen) readAll();
       const has = (cell) => cell.textContent.toLowerCase().includes(wanted);
       const found = wanted ? rows.filter((row) => [...row.cells].some(has)) : rows;
-      const shown = isOpen || found.length <= whole ? found : found.slice(0, FIRST);
+      const isLong = found.length + unread > whole;
+      const shown = isOpen || !isLong ? found : found.slice(0, FIRST);
       body.replaceChildren();
       for (const row of shown) body.append(row);
-      const [part, matches, total] = [shown, found, rows].map((each) => each.length.toLocaleString("en"));
+      const [part, matches, total] = [shown.length, found.length, rows.length + unread].map((n) => n.toLocaleString("en"));
       count.textContent = `Showing ${part} of ${total} rows${wanted && `; ${matches} match “${search.value}”`}.`;
       more.textContent = isOpen ? "Show fewer" : "Show all";
-      more.hidden = found.length <= whole;
+      more.hidden = !isLong;
       extent.hidden = more.hidden && !wanted;
     };
     search.oninput = () => show();
@@ -51,6 +60,7 @@
         const turns = isWords ? ["ascending", "descending"] : ["descending", "ascending"];
         const next = turns[turns.indexOf(heading.ariaSort) + 1] ?? null;
         for (const other of headings.cells) other.ariaSort = other === heading ? next : null;
+        readAll();
         rows = next ? sorted(given, heading.cellIndex, next === "ascending" ? 1 : -1) : given;
         show();
       };
@@ -58,6 +68,7 @@
 
     const link = make("a", { href: "#", download: `${table.dataset.name}.csv`, title: "Download every row" }, "CSV");
     link.onclick = () => {
+      readAll();
       const text = "\ufeff" + [headings, ...rows].map(line).join("\n") + "\n";
       link.href = URL.createObjectURL(new Blob([text], { type: "text/csv" }));
     };
