@@ -103,7 +103,7 @@ def build_report(
         offered = offers(
             model.assets, volatility, expected_returns, mandate, benchmark, evidence.options
         )
-        weights, offered = evidence.today(offered, volatility, expected_returns, held)
+        weights, latest, offered = evidence.today(offered, volatility, expected_returns, held)
         chosen = weights.iloc[:, 0]
         whose = called(str(chosen.name), "portfolio") if book is None else "your holdings"
         names = labels_of(described) if model.n_factors else None
@@ -120,7 +120,7 @@ def build_report(
             for past in evidence.forecasts(getattr(book, "book", book), record)
         ]
         sections = [
-            portfolio_section(model, weights, risk_free, held, sectors, offered_too),
+            portfolio_section(model, weights, risk_free, held, sectors, offered_too, latest),
             _record_section(record, offered, evidence, sectors),
             risk.section(coverage),
             factors_section(model, described),

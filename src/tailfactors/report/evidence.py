@@ -71,8 +71,8 @@ class Evidence:
 
     def today(
         self, offers: Offers, volatility: float, beliefs: Any, holdings: pd.Series | None
-    ) -> tuple[pd.DataFrame, Offers]:
-        """What each strategy would order, were today a rebalance; and those that have an answer."""
+    ) -> tuple[pd.DataFrame, FactorModel, Offers]:
+        """What each strategy would order today, the model behind that, and those that answered."""
         stop, assets = len(self.panel.dates), self.panel.assets
         data = BacktestData(self.panel, None, self.risk_free, offers.signal)
         past, weights = Past(data, stop - self.window, stop), {}
@@ -106,7 +106,7 @@ class Evidence:
             {title_of(name): pd.Series(book).reindex(assets) for name, book in weights.items()}
         )
         rules = {name: offers.rules[name] for name in weights}
-        return table.fillna(0.0).rename_axis("asset"), replace(offers, rules=rules)
+        return table.fillna(0.0).rename_axis("asset"), model, replace(offers, rules=rules)
 
     def record(
         self, offers: Offers, cost_bps: float | None, progress: Progress | None

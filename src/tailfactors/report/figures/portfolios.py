@@ -1,17 +1,21 @@
 """Charts of portfolios."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 
-from tailfactors.report.charts.kinds import Area, Axis, Bars, Columns, Line, Plot, Rule
+from tailfactors.report.charts.kinds import Area, Axis, Bars, Columns, Line, Plot, Rule, Span
 from tailfactors.stats.moments import drawdown, growth
 
 # Growth by more than this is drawn on a log scale, where equal returns look equal.
 _WIDE = 4
 
 
-def growth_and_drawdown(returns: pd.DataFrame, title: str) -> list[Plot]:
-    """One line a column of simple returns; the first stands out."""
+def growth_and_drawdown(
+    returns: pd.DataFrame, title: str, spans: Sequence[Span] = ()
+) -> list[Plot]:
+    """One line a column of simple returns; the first stands out. `spans` shade the drawdown."""
     values: list[Line] = []
     falls: list[Line] = []
     for order, (name, column) in enumerate(returns.items()):
@@ -22,7 +26,7 @@ def growth_and_drawdown(returns: pd.DataFrame, title: str) -> list[Plot]:
     is_log = bool(every.min() > 0 and every.max() > _WIDE * every.min())
     return [
         Plot(title + ", on a log scale" * is_log, values, Axis(".2f", log=is_log)),
-        Plot("Drawdown: the fall from the last peak", falls, Axis(".1%"), short=True),
+        Plot("Drawdown: the fall from the last peak", [*falls, *spans], Axis(".1%"), short=True),
     ]
 
 
@@ -40,13 +44,14 @@ def yearly_returns(table: pd.DataFrame) -> Plot:
 
 def weights_through_time(weights: pd.DataFrame, title: str, most: int = 8) -> Plot:
     """The columns that are largest on average, and the others' longs and shorts."""
-    sizes = weights.abs().mean()
-    named = sizes[sizes > 0].nlargest(most).index
-    rest = weights.drop(columns=named)
-    areas = [Area(weights[name], str(name)) for name in named]
-    for name, side in (("Other longs", rest.clip(lower=0)), ("Other shorts", rest.clip(upper=0))):
-        if side.any(axis=None):
-            areas.append(Area(side.sum(axis=1), name, colour="faint"))
+    values = weights.to_numpy()
+    sizes = np.abs(values).mean(axis=0)
+    named = np.argsort(-sizes, kind="stable")[: min(most, np.count_nonzero(sizes))]
+    areas = [Area(weights.iloc[:, column], str(weights.columns[column])) for column in named]
+    rest = np.delete(values, named, axis=1)
+    for name, side in (("Other longs", rest.clip(min=0)), ("Other shorts", rest.clip(max=0))):
+        if side.any():
+            areas.append(Area(pd.Series(side.sum(axis=1), weights.index), name, colour="faint"))
     return Plot(title, areas, Axis(".1%"))
 
 

@@ -58,6 +58,8 @@ def crises(earned: pd.DataFrame, periods_per_year: float) -> pd.DataFrame:
 
     Among weeks or months, a crisis that is shorter than half of one would say nothing.
     """
+    if not isinstance(earned.index, pd.DatetimeIndex):
+        return pd.DataFrame(columns=["from", "to"])
     dates = local_dates(earned.index).normalize()
     if periods_per_year < _MONTHLY:
         # Vendors date a month by its first day, its last, or its last trading day.

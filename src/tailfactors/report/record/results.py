@@ -11,6 +11,7 @@ from tailfactors.backtest.results.result import WalkForward, summarise
 from tailfactors.data.frames import Table
 from tailfactors.errors import OptionError, require_choice
 from tailfactors.report.formats import factor_table, title_of
+from tailfactors.report.record import periods
 
 _FEWEST_TO_COMPARE = 10
 _SIMPLE = ("targeted-equal-weight", "equal-weight")
@@ -80,6 +81,11 @@ class Record:
     @cached_property
     def earned(self) -> pd.DataFrame:
         return pd.DataFrame({name: run.returns for name, run in (self.runs | self._series).items()})
+
+    @cached_property
+    def crises(self) -> pd.DataFrame:
+        order = dict.fromkeys([self.name, *self.rivals, *self.earned])
+        return periods.crises(self.earned[[*order]], self.run.periods_per_year)
 
     @cached_property
     def summary(self) -> pd.DataFrame:

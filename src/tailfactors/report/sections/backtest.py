@@ -9,6 +9,7 @@ from tailfactors.backtest.results.result import WalkForward
 from tailfactors.data.calendar import period_label
 from tailfactors.data.frames import Table
 from tailfactors.errors import copied_notices, counted, listing
+from tailfactors.report.charts.kinds import Span
 from tailfactors.report.figures import portfolios as charts
 from tailfactors.report.formats import COLUMNS, growth_table, period_name
 from tailfactors.report.page import (
@@ -123,13 +124,16 @@ def record_section(
 
 def lead_chart(record: Record, how: str = "out of sample") -> Chart:
     shown = record.earned[[record.name, *record.rivals]]
-    panels = charts.growth_and_drawdown(shown, f"Growth of 1 after costs, {how}")
+    dated = record.crises[["from", "to"]].map(pd.Timestamp).itertuples()
+    spans = [Span(start, end, name) for name, start, end in dated]
+    panels = charts.growth_and_drawdown(shown, f"Growth of 1 after costs, {how}", spans)
     meanings = (
         f"{name}: {MEANINGS[name][0].lower()}{MEANINGS[name][1:]}"
         for name in shown
         if name in MEANINGS and name in record.runs
     )
-    return Chart("out_of_sample_growth", panels, " ".join(meanings), stacked=True)
+    caption = " ".join([*meanings, *["Shaded: named crises."] * bool(spans)])
+    return Chart("out_of_sample_growth", panels, caption, stacked=True)
 
 
 def benchmark_fact(record: Record) -> dict[str, str]:

@@ -13,7 +13,7 @@ from tailfactors.portfolio.summary import in_sample_returns, performance, result
 from tailfactors.report.figures import portfolios as charts
 from tailfactors.report.formats import period_name
 from tailfactors.report.page import Block, Chart, DataTable, Finding, Fold, KeyFigure, Section
-from tailfactors.report.record.words import MEANINGS, called, opening
+from tailfactors.report.record.words import MEANINGS, called, opening, span
 from tailfactors.report.sections.through_time import by_group
 from tailfactors.risk.forecast import forecast_risk
 
@@ -29,8 +29,12 @@ def portfolio_section(
     holdings: pd.Series | None = None,
     groups: pd.Series | None = None,
     beaten_by: Sequence[str] = (),
+    window: FactorModel | None = None,
 ) -> Section:
-    """`weights` has a column for each strategy, by its title; the first is the one to hold."""
+    """`weights` has a column for each strategy, by its title; the first is the one to hold.
+
+    They were chosen on the model of the latest `window`, if that is not `model`.
+    """
     name = weights.columns[0]
     shown = weights[[name]]
     if holdings is not None:
@@ -57,7 +61,8 @@ def portfolio_section(
         trades = trades[trades.any(axis=1)].sort_values("trade", key=abs, ascending=False)
         title = f"Trades from your holdings: {trades['trade'].abs().sum():.0%} of capital"
         blocks.append(DataTable("trades", trades.rename_axis("asset"), "", ".2%", folded=title))
-    blocks.append(Fold("These weights, with hindsight", [*_hindsight(model, weights, risk_free)]))
+    hindsight = _hindsight(window or model, weights, risk_free)
+    blocks.append(Fold("These weights, with hindsight", [*hindsight]))
     return Section("What to hold", blocks, [_what_to_hold(weights[name], beaten_by)], "Today")
 
 
@@ -122,12 +127,13 @@ def _alternatives(model: FactorModel, weights: pd.DataFrame) -> DataTable:
 
 
 def _hindsight(model: FactorModel, weights: pd.DataFrame, risk_free: RiskFree) -> Iterator[Block]:
+    weights = weights.loc[model.assets]
     earned = in_sample_returns(model, weights, risk_free)
     results = performance(earned, model.periods_per_year)
     notify(*results_in_doubt(model, weights, risk_free, results))
     yield (
-        "In sample: today's weights, held through the whole history with no costs. They were "
-        "chosen knowing part of it, so do not expect these returns."
+        f"In sample: today's weights, held with no costs from {span(earned.index)}. They were "
+        "chosen on those very returns, so do not expect them again."
     )
     yield DataTable(
         "performance",

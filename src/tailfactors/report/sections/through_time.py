@@ -41,12 +41,9 @@ def fall_blocks(record: Record) -> Iterator[Block]:
             ".1%",
             title=f"{record.name}: the deepest drawdowns",
         )
-    if not isinstance(earned.index, pd.DatetimeIndex):
-        return
-    order = [*earned.columns, *record.earned.columns.difference(earned.columns, sort=False)]
-    if len(crises := periods.crises(record.earned[order], year)):
+    if len(record.crises):
         caption = "The return after costs, over those dates."
-        yield DataTable("crises", crises, caption, ".1%", title="In the named crises")
+        yield DataTable("crises", record.crises, caption, ".1%", title="In the named crises")
     else:
         yield "None of the named crises falls within these results."
 
