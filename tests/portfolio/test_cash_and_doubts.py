@@ -141,7 +141,7 @@ def test_a_jump_in_doubt_is_given_both_ways(halved):
     calm = returns[asset].replace(-0.5, 0).std() * np.sqrt(252)
     assert f"a volatility of {calm:.1%}" in notice
     weights = pd.DataFrame({"Fat-tailed": other, "Kelly": found})
-    assert "as an error in the data" in said(lambda: portfolio_section(model, weights))[1]
+    assert "as an error in the data" in repr(said(lambda: portfolio_section(model, weights))[0])
 
 
 def test_a_jump_that_moves_nothing_is_not_mentioned(halved):

@@ -54,7 +54,7 @@ def test_a_positive_mean_that_compounds_to_a_loss_is_a_loss(run):
     record = planted(run, 5 * CALM + 0.0005, OTHER, benchmark="equal-weight")
     assert record.table.loc["Mine", "active_return"] > 0
     assert " lost " in verdicts.did_it_work(record).claim
-    assert "slower than its benchmark" in next(verdicts.against_benchmark(record)).claim
+    assert "less a year than its benchmark" in next(verdicts.against_benchmark(record)).claim
 
 
 @pytest.mark.parametrize(
@@ -69,6 +69,24 @@ def test_a_positive_mean_that_compounds_to_a_loss_is_a_loss(run):
 )
 def test_less_tail_risk_needs_both_measures_to_agree(run, ours, theirs, words):
     assert words in next(verdicts.tails(planted(run, ours, theirs))).claim
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs", "words"),
+    [
+        (CALM + 0.0001, OTHER + 0.003, "Consider plain equal weight"),
+        (CALM - 0.004, OTHER - 0.001, "The record gives no reason"),
+        (CALM - 0.0001, OTHER, "The record gives no reason"),
+    ],
+)
+def test_a_poor_record_withdraws_the_advice_to_hold(run, ours, theirs, words):
+    assert verdicts.objection(planted(run, ours, theirs), ["Equal-weight"]).startswith(words)
+    assert not verdicts.objection(planted(run, CALM + 0.001, OTHER + 0.0011), ["Equal-weight"])
+
+
+def test_a_few_days_are_not_blown_up_into_a_year(run):
+    days = replace(run, returns=pd.Series([0.1, -0.2, 0.0], DATES[1:4], name="mine"))
+    assert "lost 12.0% in 3 days" in verdicts.did_it_work(Record({"mine": days})).claim
 
 
 def test_drawdowns_are_dated():
@@ -93,6 +111,7 @@ def test_the_backtest_page_gives_years_months_crises_and_weights(run):
     assert page.tables["by_month"].loc["2020", "Mar"] == between("2020-02", "2020-03")
     assert page.tables["crises"].loc["Covid 2020", "Mine"] == between("2020-02-19", "2020-03-23")
     assert "Lehman 2008" not in page.tables["crises"].index
+    assert page.key_figures[2].value == f"{-page.tables['drawdowns']['Mine'].iloc[0]:.1%}"
     assert page.tables["weights"].shape == (1, 3)
     assert page.facts["Rebalanced"] == "3 times, every 500 days"
 

@@ -135,6 +135,8 @@ def test_the_data_section_describes_the_panel_and_notices_reach_the_page():
     page = unescape(report.html())
     assert "1 date on which only some assets traded" in page
     assert "20 after an asset's last price" in page
+    assert "50% of the gross exposure of your holdings no longer trades" in repr(report)
+    assert any("portfolio counts S001" in notice for notice in report.notices)
     assert any("holdings" in notice and "S002" in notice for notice in report.notices)
     assert [str(w.message) for w in caught if str(w.message)[1:-1] not in page] == []
 

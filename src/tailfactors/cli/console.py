@@ -55,11 +55,11 @@ def print_wide_table(table: pd.DataFrame, title: str) -> None:
     show((text.to_string(line_width=width) if len(text) else "None") + "\n\n")
 
 
-def print_findings(report: "Report") -> None:
+def print_findings(report: "Report", only_leading: bool = False) -> None:
     console = Console(soft_wrap=not sys.stdout.isatty())
     for section in report.sections:
         label = f" [{section.badge.lower()}]" if section.badge else ""
-        for finding in section.findings:
+        for finding in (each for each in section.findings if each.leads or not only_leading):
             claim, evidence = printable(finding.claim), printable(finding.evidence)
             _print(console, Text.assemble("- ", (claim, "bold"), f" {evidence}", (label, "dim")))
 

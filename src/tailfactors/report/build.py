@@ -112,15 +112,15 @@ def build_report(
         record = evidence.record(offered, cost_bps, progress)
         is_hindsight = next(iter(offered.rules)) in offered.hindsight
         how = _HINDSIGHT if is_hindsight else "out of sample"
-        beaten_by = verdicts.beaten_by(record) if record else []
-        offered_too = [name for name in beaten_by if name in weights]
+        # No other strategy keeps to a mandate.
+        objection = verdicts.objection(record, [] if mandate else [*weights]) if record else ""
         tested = whose if book is not None else called(str(chosen.name))
         coverage = [
             coverage_section(past, tested, isinstance(book, Exposures))
             for past in evidence.forecasts(getattr(book, "book", book), record)
         ]
         sections = [
-            portfolio_section(model, weights, risk_free, held, sectors, offered_too, latest),
+            portfolio_section(model, weights, risk_free, held, sectors, objection, latest),
             _record_section(record, offered, evidence, sectors),
             risk.section(coverage),
             factors_section(model, described),

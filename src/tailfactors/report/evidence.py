@@ -1,21 +1,24 @@
 """Today's weights, and the out-of-sample tests that there is enough history for."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import pandas as pd
 
+from tailfactors.arrays import Floats
 from tailfactors.backtest.forecasts.coverage import BASEL_PERIODS
 from tailfactors.backtest.forecasts.risk_backtest import backtest_risk
 from tailfactors.backtest.forecasts.risk_record import RiskBacktest
 from tailfactors.backtest.mandates import Position
 from tailfactors.backtest.past import BacktestData, Past
 from tailfactors.backtest.schedule import periods_in, usual_window
+from tailfactors.backtest.strategies import Strategy
 from tailfactors.backtest.walk_forward import walk_forward
 from tailfactors.data.book import Book
 from tailfactors.data.dated import is_dated
+from tailfactors.data.panel import Panel
 from tailfactors.data.rates.cash import RiskFree
 from tailfactors.errors import (
     DataError,
@@ -29,10 +32,13 @@ from tailfactors.factors.model import FactorModel
 from tailfactors.parallel import Progress
 from tailfactors.portfolio.beliefs.means import HISTORY, is_named
 from tailfactors.portfolio.closed_forms.portfolios import fat_tailed, floored_factors
+from tailfactors.portfolio.doubts import notify_moved_weights
 from tailfactors.portfolio.inputs.optimizer_inputs import OptimizerInputs
+from tailfactors.portfolio.mandates.rebalancing import rebalancing
 from tailfactors.report.formats import title_of
 from tailfactors.report.offers import Offers
 from tailfactors.report.record.results import Record
+from tailfactors.report.record.words import ON_VIEWS
 
 _SHORTEST_WINDOW = 60
 # Monthly rebalancing is thinned out once all the windows together would hold this many returns.
@@ -73,40 +79,48 @@ class Evidence:
         self, offers: Offers, volatility: float, beliefs: Any, holdings: pd.Series | None
     ) -> tuple[pd.DataFrame, FactorModel, Offers]:
         """What each strategy would order today, the model behind that, and those that answered."""
-        stop, assets = len(self.panel.dates), self.panel.assets
-        data = BacktestData(self.panel, None, self.risk_free, offers.signal)
-        past, weights = Past(data, stop - self.window, stop), {}
+        past, first = self._latest(self.panel, offers), next(iter(offers.rules))
         # The whole history's model has said all that this fit would.
         with collected_notices():
             model = past.model(**self.options)
             if offers.signal is not None and not is_dated(offers.signal):
                 # A strategy passes over assets that its window lacks, and so would miss a typo.
                 _ = OptimizerInputs.of(self.model, expected_returns=offers.signal).excess_means
-        first = next(iter(offers.rules))
+        weights = {}
         for name, rule in offers.rules.items():
-            position = None
-            if holdings is not None and rule.needs_holdings:
-                halted = holdings.index.intersection(assets[~past.trading])
-                position = Position(holdings, halted, is_first=False)
             try:
                 with collected_notices() as notices:
-                    weights[name] = rule.start()(past, position)
+                    weights[name] = self._order(rule, past, holdings)
             except TailFactorsError as error:
-                if name in (first, "benchmark") or name in offers.hindsight:
+                if name in (first, "benchmark", ON_VIEWS):
                     raise
                 notify(f"{title_of(name)} is left out, since it has no weights today: {error}")
             if name in ("mandate", "benchmark"):
                 notify(*(notice for notice in notices if notice not in model.notices))
         if first != "mandate":
-            signal = past.signal()
-            rate = past.rate if signal is not None or is_named(beliefs, HISTORY) else 0.0
-            stated = beliefs if signal is None else signal
-            _warn_of(model, partial(fat_tailed, model, volatility, risk_free=rate), stated)
-        table = pd.DataFrame(
-            {title_of(name): pd.Series(book).reindex(assets) for name, book in weights.items()}
-        )
-        rules = {name: offers.rules[name] for name in weights}
-        return table.fillna(0.0).rename_axis("asset"), model, replace(offers, rules=rules)
+            with rebalancing(self.panel.assets, past.date):
+                _warn_of_fat_tailed(past, model, volatility, beliefs)
+
+        def without_doubts() -> Floats:
+            other = self._latest(self.panel.without_doubts(), offers)
+            return self._order(offers.rules[first], other, holdings).to_numpy()
+
+        chosen = weights[first].rename(first)
+        notify_moved_weights(model.panel, model.investable, chosen, without_doubts)
+        table = pd.DataFrame(weights).rename(columns=title_of).rename_axis("asset")
+        return table, model, replace(offers, rules={name: offers.rules[name] for name in weights})
+
+    def _latest(self, panel: Panel, offers: Offers) -> Past:
+        data, stop = BacktestData(panel, None, self.risk_free, offers.signal), len(panel.dates)
+        return Past(data, stop - self.window, stop)
+
+    def _order(self, rule: Strategy, past: Past, holdings: pd.Series | None) -> pd.Series:
+        assets, position = self.panel.assets, None
+        if holdings is not None and rule.needs_holdings:
+            halted = holdings.index.intersection(assets[~past.trading])
+            position = Position(holdings, halted, is_first=False)
+        with rebalancing(assets, past.date):
+            return pd.Series(rule.start()(past, position)).reindex(assets, fill_value=0.0)
 
     def record(
         self, offers: Offers, cost_bps: float | None, progress: Progress | None
@@ -155,10 +169,13 @@ def _book_after(weights: pd.DataFrame, model: FactorModel) -> pd.Series:
     return weights.iloc[max(decided - 1, 0)]
 
 
-def _warn_of(model: FactorModel, portfolio: Callable[..., pd.Series], beliefs: Any) -> None:
-    """A strategy keeps its notices to itself, so they are asked of the portfolio that it holds."""
+def _warn_of_fat_tailed(past: Past, model: FactorModel, volatility: float, beliefs: Any) -> None:
+    """A strategy gives no notices, so they are asked of the portfolio that it holds."""
+    signal = past.signal()
+    rate = past.rate if signal is not None or is_named(beliefs, HISTORY) else 0.0
     with collected_notices() as notices:
-        portfolio(expected_returns=beliefs)
+        stated = beliefs if signal is None else signal
+        fat_tailed(model, volatility, expected_returns=stated, risk_free=rate)
     # This window's factors are not those that the page names.
     floored = floored_factors(model)
     words = f"of {listing(floored)} ", f"of {counted(len(floored), 'factor')} in the latest window "

@@ -17,7 +17,6 @@ from tailfactors.portfolio.beliefs.views import ExpectedReturns
 from tailfactors.portfolio.inputs.optimizer_inputs import OptimizerInputs
 from tailfactors.portfolio.mandates.benchmark import benchmark_weights
 from tailfactors.portfolio.mandates.mandate import Mandate
-from tailfactors.portfolio.mandates.rebalancing import rebalancing
 from tailfactors.report.record.words import ON_VIEWS
 
 _STRATEGIES = (
@@ -30,7 +29,7 @@ _STRATEGIES = (
     "targeted-equal-weight",
 )
 _BELIEFS = {
-    PRIOR: "No forecast: each asset is taken to earn in proportion to its risk",
+    PRIOR: "No forecast, but a prior that favours spreading the risk",
     HISTORY: "Past means, over each window",
 }
 
@@ -88,7 +87,7 @@ def offers(
     rules |= {rule.name: rule for rule in usual}
     benchmark = _tracked(mandate) if benchmark is None else benchmark
     if _holds_weights(benchmark, assets):
-        rules["benchmark"], benchmark = _holding(benchmark, assets), "benchmark"
+        rules["benchmark"], benchmark = _holding(benchmark), "benchmark"
     is_hindsight = seen is not None and not is_dated(seen)
     return Offers(rules, signal, beliefs, benchmark, takers * is_hindsight)
 
@@ -108,12 +107,11 @@ def _holds_weights(benchmark: Any, assets: pd.Index) -> bool:
     return isinstance(benchmark, Mapping) or is_by_asset
 
 
-def _holding(weights: Any, assets: pd.Index) -> Strategy:
+def _holding(weights: Any) -> Strategy:
     def decide(past: Past, _: Position | None) -> pd.Series:
         row = past.latest(weights, "benchmark") if is_dated(weights) else weights
         inputs = OptimizerInputs.of(past.panel(), allows_unknown_assets=True)
-        with rebalancing(assets, past.date):
-            return pd.Series(benchmark_weights(row, inputs), inputs.assets)
+        return pd.Series(benchmark_weights(row, inputs), inputs.assets)
 
     return Strategy(
         "benchmark", lambda: decide, has_memory=False, is_built_in=True, takes_signal=False

@@ -19,10 +19,11 @@ def demo(*, output: Output = Path("demo.html")) -> None:
         Panel(
             stocks,
             adjusted=stocks.columns,
-            summary="The prices are the example data that skfolio bundles. All 20 are survivors.",
+            summary="The prices are the example data that skfolio bundles.",
         ),
         title="Factors and tail risk: 20 US stocks",
         references=index,
     )
-    save_page(result, output)
-    print_findings(result)
+    survivors = "All 20 stocks are survivors, which flatters every strategy that holds them."
+    save_page(result.noting(survivors), output)
+    print_findings(result, only_leading=True)

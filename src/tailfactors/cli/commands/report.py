@@ -1,6 +1,7 @@
 """`tailfactors report`."""
 
 from pathlib import Path
+from typing import Any
 
 from tailfactors.cli.console import print_findings, progress_bar
 from tailfactors.cli.flags.beliefs import ExpectedReturns, read_beliefs
@@ -18,12 +19,13 @@ from tailfactors.cli.flags.holdings import PLAIN_LAYOUT, HoldingsLayout
 from tailfactors.cli.flags.inputs import Reading, files_read, load_panel
 from tailfactors.cli.flags.unused import refuse_unused
 from tailfactors.cli.results import save_page
+from tailfactors.data.dated import is_dated
 from tailfactors.data.dated_file import read_dated_or
 from tailfactors.data.holdings.reader import read_holdings
 from tailfactors.data.output import HTML, check_output
 from tailfactors.data.read import read_panel, read_returns
 from tailfactors.data.side_tables import read_groups
-from tailfactors.errors import listing
+from tailfactors.errors import OptionError, listing
 from tailfactors.portfolio.mandates.mandate import Mandate
 
 
@@ -95,7 +97,9 @@ def report(
     )
     options = fitting.options()
     panel = converting.beside(holdings).converted(load_panel(files, reading, fitting.kind))
-    yardstick = read_dated_or(read_holdings, benchmark) if benchmark else None
+    yardstick: Any = read_dated_or(read_holdings, benchmark) if benchmark else None
+    if is_dated(yardstick) and yardstick.shape[1:] == (1,):
+        raise OptionError(f"{benchmark} is one series, not weights: give it to --against")
     beliefs = read_dated_or(read_beliefs, expected_returns) if expected_returns else None
     from tailfactors.report.build import build_report
 
@@ -117,4 +121,4 @@ def report(
             **options,
         )
     save_page(result, output)
-    print_findings(result)
+    print_findings(result, only_leading=True)

@@ -15,7 +15,10 @@ _WIDE = 4
 def growth_and_drawdown(
     returns: pd.DataFrame, title: str, spans: Sequence[Span] = ()
 ) -> list[Plot]:
-    """One line a column of simple returns; the first stands out. `spans` shade the drawdown."""
+    """One line a column of simple returns; the first stands out.
+
+    The drawdowns are those of the first two, since more would hide each other; `spans` shade them.
+    """
     values: list[Line] = []
     falls: list[Line] = []
     for order, (name, column) in enumerate(returns.items()):
@@ -26,7 +29,9 @@ def growth_and_drawdown(
     is_log = bool(every.min() > 0 and every.max() > _WIDE * every.min())
     return [
         Plot(title + ", on a log scale" * is_log, values, Axis(".2f", log=is_log)),
-        Plot("Drawdown: the fall from the last peak", [*falls, *spans], Axis(".1%"), short=True),
+        Plot(
+            "Drawdown: the fall from the last peak", [*falls[:2], *spans], Axis(".1%"), short=True
+        ),
     ]
 
 
@@ -58,7 +63,7 @@ def weights_through_time(weights: pd.DataFrame, title: str, most: int = 8) -> Pl
 def exposure_through_time(exposure: pd.DataFrame) -> Plot:
     lines = [
         Line(exposure["gross"], "Gross: longs plus shorts", colour="ink", thin=True),
-        Line(exposure["net"], "Net: longs less shorts", colour="teal", thin=True),
+        Line(exposure["net"], "Net: longs less shorts", colour="sky", thin=True),
     ]
     return Plot("Exposure, as a share of capital", lines, Axis(".0%", low=0), short=True)
 

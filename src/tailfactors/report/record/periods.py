@@ -30,21 +30,21 @@ def by_month(returns: pd.Series) -> pd.DataFrame:
     return table.rename(index=str).rename_axis("year")
 
 
-def drawdowns(earned: pd.DataFrame, most: int | None = None) -> pd.DataFrame:
+def drawdowns(earned: pd.DataFrame) -> pd.DataFrame:
     """The first column's falls from a peak, the deepest first, and what the others earned then."""
     earned = earned[earned.iloc[:, 0].notna()]
-    values = earned.to_numpy()
+    dates, values = earned.index, earned.to_numpy()
     depths = drawdown(values[:, 0])
     edges = np.flatnonzero(np.diff(depths > 0, prepend=False, append=False)).reshape(-1, 2)
-    spells = sorted(edges.tolist(), key=lambda spell: -depths[slice(*spell)].max())[:most]
+    spells = sorted(edges.tolist(), key=lambda spell: -depths[slice(*spell)].max())
     rows = []
     for first, stop in spells:
         low = first + int(depths[first:stop].argmax())
         rows.append(
             [
-                period_label(earned.index[first - 1]) if first else "the start",
-                period_label(earned.index[low]),
-                period_label(earned.index[stop]) if stop < len(depths) else "not yet",
+                period_label(dates[first - 1]) if first else "the start",
+                period_label(dates[low]),
+                period_label(dates[stop]) if stop < len(depths) else "not yet",
                 min(stop + 1, len(depths)) - first,
                 *np.prod(1 + values[first : low + 1], axis=0) - 1,
             ]

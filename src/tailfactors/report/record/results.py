@@ -12,10 +12,11 @@ from tailfactors.data.frames import Table
 from tailfactors.errors import OptionError, require_choice
 from tailfactors.report.formats import factor_table, title_of
 from tailfactors.report.record import periods
+from tailfactors.stats.moments import drawdown
 
 _FEWEST_TO_COMPARE = 10
 _SIMPLE = ("targeted-equal-weight", "equal-weight")
-_OF_RETURNS = [*RISK_MEASURES, "growth", "mean", "max_drawdown"]
+_OF_RETURNS = [*RISK_MEASURES, "growth", "mean"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,12 +94,16 @@ class Record:
 
     @cached_property
     def table(self) -> pd.DataFrame:
-        """The summary, and a row for a benchmark that is no run."""
+        """The summary, and a row for a benchmark that is no run.
+
+        Its drawdown is that of the value, as the charts show it, and not of the return over cash.
+        """
         table = self.summary.rename(index=self.titles)
         for name, run in self._series.items():
             table = table.astype(dict.fromkeys(("failures", "delistings", "ruined"), object))
             table.loc[name] = run.summary()[_OF_RETURNS]
-        return table
+        falls = drawdown(self.earned[table.index].fillna(0.0).to_numpy())
+        return table.assign(max_drawdown=falls.max(axis=0))
 
     @cached_property
     def sources(self) -> pd.DataFrame:

@@ -13,8 +13,17 @@ from tailfactors.report.record.results import Record
 from tailfactors.report.record.words import called, opening
 
 
-def _growth(rate: float) -> str:
-    return f"{'grew' if rate >= 0 else 'lost'} {abs(rate):.1%} a year"
+def _earning(record: Record, name: str) -> tuple[float, str]:
+    """Its growth, and over what. Less than a year is not blown up into one."""
+    rate = record.table.loc[name, "growth"]
+    if record.years >= 1:
+        return rate, "a year"
+    return (1 + rate) ** record.years - 1, f"in {_length(record)}"
+
+
+def _length(record: Record) -> str:
+    periods = counted(len(record.run.returns), period_name(record.run.periods_per_year))
+    return f"{record.years:.1f} years" if record.years >= 1 else periods
 
 
 def _margin(record: Record) -> float:
@@ -30,13 +39,26 @@ def _sides(record: Record, measure: str) -> tuple[list[str], list[str]]:
 
 
 def _named(titles: list[str]) -> str:
-    *first, last = map(called, titles)
+    return _joined([*map(called, titles)])
+
+
+def _joined(parts: list[str]) -> str:
+    *first, last = parts
     return f"{', '.join(first)} and {last}" if first else last
 
 
-def beaten_by(record: Record) -> list[str]:
-    """The rivals that clearly earned more for their risk."""
-    return [] if record.leads is None else _sides(record, "sharpe_ratio")[1]
+def objection(record: Record, offered: list[str]) -> str:
+    """What the record has against holding the first run, given the others that could be held."""
+    ratios = record.table["sharpe_ratio"]
+    ahead = [] if record.leads is None else _sides(record, "sharpe_ratio")[1]
+    if better := [name for name in ahead if name in offered and ratios[name] > 0]:
+        return (
+            f"Consider {called(ratios[better].idxmax())}, which clearly earned more for its risk "
+            f"than {called(record.name)}."
+        )
+    if not ratios[record.name] > 0:
+        return f"The record gives no reason to hold {called(record.name, 'portfolio')}."
+    return ""
 
 
 def did_it_work(record: Record, how: str = "Out of sample") -> Finding:
@@ -46,11 +68,13 @@ def did_it_work(record: Record, how: str = "Out of sample") -> Finding:
         claim = f"{how} and after costs, {subject} lost all its capital."
         return Finding(claim, f"That was on {date}, so it has no Sharpe ratio.", "bad")
     ours, margin = table.loc[record.name], _margin(record)
-    claim = f"{how} and after costs, {subject} {_growth(ours['growth'])}"
+    growth, over = _earning(record, record.name)
+    verb = "grew" if growth >= 0 else "lost"
+    claim = f"{how} and after costs, {subject} {verb} {abs(growth):.1%} {over}"
     luck = ", which could be luck" * (not abs(ours["sharpe_ratio"]) > margin)
     evidence = (
         f"Its return for the risk, or Sharpe ratio, was {ours['sharpe_ratio']:z.2f} ± {margin:.2f} "
-        f"over {record.years:.1f} years{luck}."
+        f"over {_length(record)}{luck}."
     )
     tone = "bad" if ours["sharpe_ratio"] < -margin else "warn"
     theirs = table.loc[record.rivals, "sharpe_ratio"].dropna()
@@ -68,8 +92,8 @@ def did_it_work(record: Record, how: str = "Out of sample") -> Finding:
         standing = f"trailed {called(higher.idxmax())}, by no more than luck explains"
     else:
         standing = f"led {called(theirs.drop(above).idxmax())}, by no more than luck explains"
-    ratios = "; ".join(f"{called(name)}, {ratio:z.2f}" for name, ratio in theirs.items())
-    return Finding(f"{claim}. For its risk, it {standing}.", f"{evidence} {opening(ratios)}.", tone)
+    ratios = _joined([f"{ratio:z.2f} for {called(name)}" for name, ratio in theirs.items()])
+    return Finding(f"{claim}. For its risk, it {standing}.", f"{evidence} It was {ratios}.", tone)
 
 
 def tails(record: Record) -> Iterator[Finding]:
@@ -107,16 +131,17 @@ def tails(record: Record) -> Iterator[Finding]:
 def against_benchmark(record: Record) -> Iterator[Finding]:
     """By compound growth, since a higher mean at a higher volatility can still end lower."""
     ours = record.table.loc[record.name]
-    if record.benchmark is None or pd.isna(ratio := ours["information_ratio"]):
+    if (name := record.benchmark_name) in (None, record.name) or pd.isna(ours["information_ratio"]):
         return
-    gap, margin = ours["growth"] - ours["benchmark_growth"], _margin(record)
+    (growth, over), (theirs, _) = _earning(record, record.name), _earning(record, str(name))
+    gap, ratio, margin = growth - theirs, ours["information_ratio"], _margin(record)
     is_clear = abs(ratio) > margin and ratio * gap > 0
     yield Finding(
-        f"It grew {abs(gap):.1%} a year {'faster' if gap >= 0 else 'slower'} than its benchmark, "
+        f"It grew {abs(gap):.1%} {'more' if gap >= 0 else 'less'} {over} than its benchmark, "
         + ("more than luck explains." if is_clear else "which could be luck."),
-        f"That is {ours['growth']:z.1%} against {ours['benchmark_growth']:z.1%}. The difference in "
-        f"returns had a volatility, or tracking error, of {ours['tracking_error']:.1%} a year, and "
-        f"a mean of {ratio:z.2f} ± {margin:.2f} times that: the information ratio.",
+        f"That is {growth:z.1%} against {theirs:z.1%}. The volatility of the difference, or "
+        f"tracking error, was {ours['tracking_error']:.1%} a year. Its mean over that, the "
+        f"information ratio, was {ratio:z.2f} ± {margin:.2f}.",
         "" if not is_clear else "good" if gap > 0 else "bad",
     )
 
@@ -136,25 +161,29 @@ def mishaps(record: Record) -> Iterator[Finding]:
 
 
 def key_figures(record: Record, is_hindsight: bool = False) -> list[KeyFigure]:
-    ours = record.table.loc[record.name]
+    table = record.table
+    growths = pd.Series({name: _earning(record, name)[0] for name in table.index})
 
-    def figure(label: str, column: str, form: str, note: str) -> KeyFigure:
+    def figure(label: str, values: pd.Series, form: str, note: str) -> KeyFigure:
+        ours = values[record.name]
         for rival in record.rivals[:1]:
-            if pd.notna(theirs := record.table.loc[rival, column]):
-                note += f" {rival}: {theirs:z{form}}."
-        return KeyFigure(label, "–" if pd.isna(ours[column]) else f"{ours[column]:z{form}}", note)
+            if pd.notna(theirs := values[rival]):
+                note += f" {rival}:\N{NO-BREAK SPACE}{theirs:z{form}}."
+        return KeyFigure(label, "–" if pd.isna(ours) else f"{ours:z{form}}", note)
 
-    worst = drawdowns(record.earned[[record.name]], 1)["trough"]
-    how = "with hindsight" if is_hindsight else "and out of sample: with no hindsight"
+    worst = drawdowns(record.earned[[record.name]])[:1]["trough"]
+    how = "with hindsight" if is_hindsight else "with no hindsight"
     mean = "Mean over cash" if record.run.cash.any() else "Mean"
     fall = "".join(f", on {date}" for date in worst)
     return [
-        figure("Growth a year", "growth", ".1%", f"After costs, {how}."),
+        figure(
+            f"Growth {_earning(record, record.name)[1]}", growths, ".1%", f"After costs, {how}."
+        ),
         figure(
             "Return for the risk",
-            "sharpe_ratio",
+            table["sharpe_ratio"],
             ".2f",
             f"{mean} ÷ volatility: the Sharpe ratio.",
         ),
-        figure("Worst fall", "max_drawdown", ".1%", f"Below its peak{fall}."),
+        figure("Worst fall", table["max_drawdown"], ".1%", f"Below its peak{fall}."),
     ]

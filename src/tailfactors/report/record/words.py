@@ -33,6 +33,7 @@ _MEANINGS = {
 }
 MEANINGS = {title_of(name): meaning for name, meaning in _MEANINGS.items()}
 _IN_PROSE = {
+    "Targets": "the table of weights",
     "Benchmark": "the benchmark",
     "Equal-weight": "plain equal weight",
     "Targeted equal weight": "equal weight at a set volatility",
@@ -142,7 +143,7 @@ def run_facts(run: "WalkForward") -> dict[str, str]:
         about = "about " * (steps.nunique() > 1)
         rebalances += f", {about}every {counted(round(steps.median()), period)}"
     rate = f"{run.risk_free:.1%} a year{' on average' * (run.cash.nunique() > 1)}"
-    return {
+    facts = {
         "Tested": f"{span(run.returns.index)}: {counted(len(run.returns), period)}",
         "Window": f"Each decision saw {'all of the past, from' if is_expanding else 'the last'} "
         f"{counted(length, period)}",
@@ -150,3 +151,5 @@ def run_facts(run: "WalkForward") -> dict[str, str]:
         "Costs": opening(run.charges),
         "Cash": f"Earns, and costs to borrow, {rate}" if run.cash.any() else "Earns no interest",
     }
+    # A table of weights needs no past.
+    return {term: words for term, words in facts.items() if term != "Window" or length > 1}

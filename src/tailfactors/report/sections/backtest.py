@@ -13,7 +13,6 @@ from tailfactors.report.charts.kinds import Span
 from tailfactors.report.figures import portfolios as charts
 from tailfactors.report.formats import COLUMNS, growth_table, period_name
 from tailfactors.report.page import (
-    OUT_OF_SAMPLE,
     Block,
     Chart,
     DataTable,
@@ -37,8 +36,16 @@ from tailfactors.report.record.words import (
 )
 from tailfactors.report.sections import through_time
 
-_COLUMNS = ["growth", "volatility", "sharpe_ratio", "max_drawdown", "es", "excess_kurtosis"]
+_COLUMNS = ["growth", "sharpe_ratio", "max_drawdown", "volatility", "es", "excess_kurtosis"]
 _MORE_COLUMNS = ["mean", "turnover"]
+# A shorter crisis would be a hairline on a chart of years.
+_VISIBLE = pd.Timedelta(days=20)
+_SHORT_TITLES = {
+    "Years and months": "Calendar",
+    "Drawdowns and crises": "Drawdowns",
+    "Against the benchmark": "Benchmark",
+    "Where the return came from": "By factor",
+}
 
 
 def backtest_report(
@@ -80,14 +87,17 @@ def backtest_page(
         findings += [*verdicts.against_benchmark(record), *verdicts.mishaps(record)]
         meanings = {name: MEANINGS[name] for name in record.runs if name in MEANINGS}
         blocks: list[Block] = [_introduction(record), *[Facts(meanings)] * bool(meanings)]
-        sections = [Section("Did it work?", [*blocks, *_results(record)], findings, OUT_OF_SAMPLE)]
+        sections = [Section("Did it work?", [*blocks, *_results(record)], findings)]
         topics = _topics(record)
     held = record.run.weights.loc[:, record.run.weights.any()].T.rename_axis("asset")
     caption = "As ordered, and dated by the first period that they were held."
     topics["What it held"].append(
         DataTable("weights", held, caption, ".2%", folded="Every weight, at every rebalance")
     )
-    sections += [Section(title, blocks, badge=OUT_OF_SAMPLE) for title, blocks in topics.items()]
+    sections += [
+        Section(title, blocks, short=_SHORT_TITLES.get(title, ""))
+        for title, blocks in topics.items()
+    ]
     sections.append(Section("Terms", [Facts(TERMS)]))
     ours = record.table.loc[record.name]
     predicted = ours["predicted_volatility"]
@@ -125,20 +135,19 @@ def record_section(
 def lead_chart(record: Record, how: str = "out of sample") -> Chart:
     shown = record.earned[[record.name, *record.rivals]]
     dated = record.crises[["from", "to"]].map(pd.Timestamp).itertuples()
-    spans = [Span(start, end, name) for name, start, end in dated]
+    spans = [Span(start, end, name) for name, start, end in dated if end - start > _VISIBLE]
     panels = charts.growth_and_drawdown(shown, f"Growth of 1 after costs, {how}", spans)
     meanings = (
         f"{name}: {MEANINGS[name][0].lower()}{MEANINGS[name][1:]}"
         for name in shown
         if name in MEANINGS and name in record.runs
     )
-    caption = " ".join([*meanings, *["Shaded: named crises."] * bool(spans)])
-    return Chart("out_of_sample_growth", panels, caption, stacked=True)
+    return Chart("out_of_sample_growth", panels, " ".join(meanings), stacked=True)
 
 
 def benchmark_fact(record: Record) -> dict[str, str]:
-    if record.benchmark_name in record.runs:
-        return {"Benchmark": MEANINGS.get(record.benchmark_name, record.benchmark_name).rstrip(".")}
+    if (name := record.benchmark_name) in record.runs:
+        return {"Benchmark": "Its weights, traded with costs" if name == "Benchmark" else name}
     return {} if record.benchmark is None else {"Benchmark": "A series of returns, with no costs"}
 
 
@@ -156,8 +165,8 @@ def _topics(record: Record, groups: pd.Series | None = None) -> dict[str, list[B
 def _introduction(record: Record) -> str:
     return (
         f"Each strategy was rebuilt {counted(len(record.run.windows), 'time')} from the prices "
-        "known by then, held until the next time, and charged for its trades. If the file holds "
-        "only assets that survived, the results are flattered all the same."
+        "known by then, which is what out of sample means, and paid for its trades. If the file "
+        "holds only assets that survived, the results are flattered all the same."
     )
 
 

@@ -1,18 +1,29 @@
 """The report's section on what to hold."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import pandas as pd
 
 from tailfactors.data.calendar import period_label
 from tailfactors.data.rates.cash import RiskFree
-from tailfactors.errors import counted, notify
+from tailfactors.errors import counted
 from tailfactors.factors.model import FactorModel
 from tailfactors.portfolio.expectations import past_cash
 from tailfactors.portfolio.summary import in_sample_returns, performance, results_in_doubt
 from tailfactors.report.figures import portfolios as charts
 from tailfactors.report.formats import period_name
-from tailfactors.report.page import Block, Chart, DataTable, Finding, Fold, KeyFigure, Section
+from tailfactors.report.page import (
+    Block,
+    Chart,
+    DataTable,
+    Facts,
+    Finding,
+    Fold,
+    Heading,
+    KeyFigure,
+    Notes,
+    Section,
+)
 from tailfactors.report.record.words import MEANINGS, called, opening, span
 from tailfactors.report.sections.through_time import by_group
 from tailfactors.risk.forecast import forecast_risk
@@ -28,12 +39,13 @@ def portfolio_section(
     risk_free: RiskFree = 0.0,
     holdings: pd.Series | None = None,
     groups: pd.Series | None = None,
-    beaten_by: Sequence[str] = (),
+    objection: str = "",
     window: FactorModel | None = None,
 ) -> Section:
     """`weights` has a column for each strategy, by its title; the first is the one to hold.
 
-    They were chosen on the model of the latest `window`, if that is not `model`.
+    They were chosen on the model of the latest `window`, if that is not `model`. An `objection`
+    takes the place of the advice to hold it.
     """
     name = weights.columns[0]
     shown = weights[[name]]
@@ -48,7 +60,9 @@ def portfolio_section(
         f"{period_label(model.returns.index[-1])}, by the rule that the next section tests. A "
         "negative weight is a short position, and what the weights leave of 100% is cash.",
         *[Chart("weights", panels)] * bool(shown.any(axis=None)),
-        _alternatives(model, weights),
+        Heading("The strategies on offer"),
+        Facts({title: MEANINGS[title] for title in weights}),
+        *_alternatives(model, weights),
         DataTable(
             "weights",
             weights.loc[order],
@@ -63,7 +77,7 @@ def portfolio_section(
         blocks.append(DataTable("trades", trades.rename_axis("asset"), "", ".2%", folded=title))
     hindsight = _hindsight(window or model, weights, risk_free)
     blocks.append(Fold("These weights, with hindsight", [*hindsight]))
-    return Section("What to hold", blocks, [_what_to_hold(weights[name], beaten_by)], "Today")
+    return Section("What to hold", blocks, [_what_to_hold(weights[name], objection)], "Today")
 
 
 def invested(weights: pd.Series) -> KeyFigure:
@@ -78,7 +92,7 @@ def _sides(weights: pd.Series) -> tuple[float, float, int]:
     return float(held[held > 0].sum()), float(-held[held < 0].sum()) + 0.0, len(held)
 
 
-def _what_to_hold(weights: pd.Series, beaten_by: Sequence[str]) -> Finding:
+def _what_to_hold(weights: pd.Series, objection: str) -> Finding:
     name, (long, short, count) = str(weights.name), _sides(weights)
     sides = [
         f"Largest {side}: "
@@ -95,42 +109,38 @@ def _what_to_hold(weights: pd.Series, beaten_by: Sequence[str]) -> Finding:
     if name == "Mandate" or "views" in name:
         evidence = ". ".join(sides or ["It is all cash"]) + "."
     portfolio = called(name, "portfolio")
-    if beaten_by:
-        return Finding(
-            f"Consider {called(beaten_by[0])}, which has a better record than {portfolio}.",
-            f"{opening(portfolio)} is {size}, in {counted(count, 'asset')}. {evidence}",
-            "warn",
-        )
-    return Finding(f"To hold: {portfolio}, {size}, in {counted(count, 'asset')}.", evidence)
+    holds = f"{size}, in {counted(count, 'asset')}"
+    if objection:
+        return Finding(objection, f"{opening(portfolio)} is {holds}. {evidence}", "warn")
+    return Finding(f"To hold: {portfolio}, {holds}.", evidence)
 
 
-def _alternatives(model: FactorModel, weights: pd.DataFrame) -> DataTable:
+def _alternatives(model: FactorModel, weights: pd.DataFrame) -> Iterator[Block]:
     forecast, period = forecast_risk(model, weights), period_name(model.periods_per_year)
     sides = pd.DataFrame([_sides(book) for _, book in weights.items()], weights.columns)
     columns = {
-        "what it is": weights.columns.map(MEANINGS).to_series(weights.columns).astype(object),
-        "positions": sides[2],
         "long": sides[0],
         "short": sides[1],
         "volatility": forecast.volatility * model.periods_per_year**0.5,
         "var": forecast.var,
+        "positions": sides[2],
     }
-    return DataTable(
+    yield DataTable(
         "exposure",
         pd.DataFrame(columns).rename_axis("strategy"),
         f"Long and short are shares of capital. Volatility is the next {period}'s, as a yearly "
         f"rate, and VaR the loss that is exceeded on one {period} in 100. Both are forecast from "
         "the whole history, so they can differ from a target that was set on the latest window.",
         ".0%",
-        title="The strategies on offer",
     )
+    if forecast.notices:
+        yield Notes(forecast.notices)
 
 
 def _hindsight(model: FactorModel, weights: pd.DataFrame, risk_free: RiskFree) -> Iterator[Block]:
     weights = weights.loc[model.assets]
     earned = in_sample_returns(model, weights, risk_free)
     results = performance(earned, model.periods_per_year)
-    notify(*results_in_doubt(model, weights, risk_free, results))
     yield (
         f"In sample: today's weights, held with no costs from {span(earned.index)}. They were "
         "chosen on those very returns, so do not expect them again."
@@ -141,6 +151,7 @@ def _hindsight(model: FactorModel, weights: pd.DataFrame, risk_free: RiskFree) -
         f"{_cash_basis(model, risk_free)} The fat-tailed ratio is the cube root of the annual "
         "mean over the excess kurtosis; higher is better.",
     )
+    yield from results_in_doubt(model, weights, risk_free, results)
     yield Chart("growth", charts.growth_and_drawdown(earned.iloc[:, :2], "Growth of 1")[0])
 
 

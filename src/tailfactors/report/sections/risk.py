@@ -11,8 +11,16 @@ from scipy.special import ndtri
 from tailfactors.backtest.forecasts.risk_record import RiskBacktest
 from tailfactors.data.calendar import period_label
 from tailfactors.data.frames import as_series
-from tailfactors.errors import collected_notices, copied_notices, counted, notify, require_choice
+from tailfactors.errors import (
+    collected_notices,
+    copied_notices,
+    counted,
+    listing,
+    notify,
+    require_choice,
+)
 from tailfactors.factors.diagnostics import describe
+from tailfactors.factors.estimation.universe import NOT_TRADING
 from tailfactors.factors.model import FactorModel, require_model
 from tailfactors.report.figures import risk as risk_figures
 from tailfactors.report.formats import period_name
@@ -39,6 +47,7 @@ _AMOUNTS = ("volatility", "var", "normal_var", "es", "loss")
 _RESIDUAL = "No factor: the assets' own moves"
 # With fewer breaches to expect, no test could fail a forecast that is far too low.
 _FEWEST_EXPECTED = 2
+_MATERIAL = 0.01
 
 
 class BookRisk:
@@ -56,7 +65,7 @@ class BookRisk:
     ) -> None:
         self.model, self.book, self.name = model, book, name
         self.period = period_name(model.periods_per_year)
-        self.forecasts = _forecasts(model, book, level, horizon, drawing)
+        self.forecasts, self.asides = _forecasts(model, book, level, horizon, drawing)
         self.main = next(iter(self.forecasts.values()))
         named = describe.factor_names(model) if factor_names is None else factor_names
         self.names = {**named, "residual": _RESIDUAL}
@@ -111,6 +120,7 @@ class BookRisk:
                 "distribution with the same volatility would give.",
                 formats={"volatility": ".2%"} | self.formats,
             ),
+            *[Notes(self.asides)] * bool(self.asides),
             Chart(
                 "risk_contributions",
                 risk_figures.contributions(by_factor["es"], by_asset["es"]),
@@ -126,7 +136,10 @@ class BookRisk:
             for found in each.findings
         ]
         return Section(
-            "What it can lose", blocks, [self._finding(), *self._sources(), *tests], "Forecast"
+            "What it can lose",
+            blocks,
+            [self._finding(), *self._ended(), *self._sources(), *tests],
+            "Forecast",
         )
 
     def _stresses(self, stated: Mapping[str, float] | None) -> Iterator[Block]:
@@ -157,9 +170,21 @@ class BookRisk:
             f"On {self.odds}, expect {self.name} to lose over {self._amount(self.main.var)}.",
             f"That is the {self.measure} value at risk (VaR). The average such loss, or expected "
             f"shortfall (ES), is {self._amount(self.main.es)}. The worst "
-            f"{counted(length, self.period)} of this history, from {start}, would "
+            f"{length}-{self.period} stretch of this history, from {start}, would "
             f"{'cost' if loss >= 0 else 'gain'} {self._amount(abs(loss))}.",
         )
+
+    def _ended(self) -> Iterator[Finding]:
+        sizes = (self.book.amounts if isinstance(self.book, Exposures) else self.book).abs()
+        reasons = self.model.left_out
+        ended = sizes[sizes.index.isin(reasons.index[reasons == NOT_TRADING]) & (sizes > 0)]
+        if (share := ended.sum() / (sizes.sum() or 1)) >= _MATERIAL:
+            yield Finding(
+                f"{share:.0%} of the gross exposure of {self.name} no longer trades.",
+                f"That is {listing(ended.sort_values(ascending=False).index)}, whose risk is taken "
+                "to be what it was. It may be a total loss, or already cash.",
+                "bad",
+            )
 
     def _sources(self) -> Iterator[Finding]:
         if not self.main.es > 0:
@@ -168,11 +193,13 @@ class BookRisk:
             parts["es"] / self.main.es for parts in (self.main.by_factor, self.main.by_asset)
         )
         cause = by_factor.idxmax()
-        source = "no factor" if cause == "residual" else f"the factor {self.names[cause]}"
+        source = (
+            "the assets' own moves" if cause == "residual" else f"the factor {self.names[cause]}"
+        )
         yield Finding(
-            f"{by_factor.max():.0%} of the {self.measure} ES of {self.name} comes from {source}.",
-            f"Split by holding instead, the largest part is {by_asset.max():.0%}, from "
-            f"{by_asset.idxmax()}.",
+            f"The largest cause of a bad {self.stretch}'s loss is {source}.",
+            f"That is {by_factor.max():.0%} of the {self.measure} ES of {self.name}. Split by "
+            f"holding instead, the largest part is {by_asset.idxmax()}'s, {by_asset.max():.1%}.",
             leads=False,
         )
 
@@ -193,22 +220,25 @@ def _forecasts(
     level: float,
     horizon: int,
     drawing: dict[str, Any],
-) -> dict[str, RiskForecast]:
-    """The one asked for, then the usual ones, whose own notices say which they are about."""
+) -> tuple[dict[str, RiskForecast], list[str]]:
+    """The one asked for, then the usual ones; and the notices that only those have."""
     forecasts: dict[str, RiskForecast] = {}
     said: set[str] = set()
+    asides: list[str] = []
     usual = product((1, 10 if model.periods_per_year > 100 else 3), (0.99, 0.975))
     for ahead, share in dict.fromkeys([(horizon, level), *usual]):
         label = f"{counted(ahead, period_name(model.periods_per_year))}, {100 * share:g}%"
         with collected_notices() as notices:
             forecast = forecast_risk(model, book, share, ahead, **(drawing if ahead != 1 else {}))
-        notify(*(f"{label}: {each}" if forecasts else each for each in notices if each not in said))
+        new = [f"{label}: {each}" if forecasts else each for each in notices if each not in said]
+        notify(*new)
+        asides += new if forecasts else []
         said.update(notices)
         forecasts[label] = forecast
         if horizon != 1:
             # Enough paths for the level that was asked for may be too few for another.
             drawing = {name: value for name, value in drawing.items() if name == "seed"}
-    return forecasts
+    return forecasts, asides
 
 
 def coverage_section(record: RiskBacktest, name: str, in_money: bool = False) -> Section:
@@ -245,6 +275,8 @@ def coverage_section(record: RiskBacktest, name: str, in_money: bool = False) ->
         + (", but are too few to judge." if has_held and is_thin else "."),
         f"The {measure} VaR was exceeded {counted(row['breaches'], 'time')} in "
         f"{counted(row['forecasts'], 'forecast')}, against {expected:.1f} expected."
+        + f" Losses in the tail were {row['es_ratio']:.1f} times the forecast ES."
+        * ("ES" in row["verdict"])
         + (f" The Basel traffic light is {light}." if pd.notna(light) else ""),
         "bad" if not has_held else "warn" if is_thin or light == "yellow" else "good",
     )
@@ -301,6 +333,6 @@ def risk_report(
 
 def book_in_words(book: pd.Series | Exposures) -> str:
     if isinstance(book, Exposures):
-        capital = f"{book.capital:,.2f} {book.book.base_currency or ''}".strip()
+        capital = f"{book.capital:,.0f} {book.book.base_currency or ''}".strip()
         return f"{counted(len(book.book.positions), 'line')}, on a capital of {capital}"
     return f"{counted(int((book != 0).sum()), 'position')}, {book.sum():z.0%} of capital net"

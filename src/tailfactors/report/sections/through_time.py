@@ -12,8 +12,6 @@ from tailfactors.report.page import Block, Chart, DataTable
 from tailfactors.report.record import periods
 from tailfactors.report.record.results import Record
 
-_DEEPEST = 5
-
 
 def calendar_blocks(record: Record) -> Iterator[Block]:
     earned, year = record.earned, record.run.periods_per_year
@@ -31,7 +29,7 @@ def calendar_blocks(record: Record) -> Iterator[Block]:
 
 def fall_blocks(record: Record) -> Iterator[Block]:
     earned, year = record.earned[[record.name, *record.rivals]], record.run.periods_per_year
-    falls = periods.drawdowns(earned, _DEEPEST)
+    falls = periods.drawdowns(earned)
     length = f"{period_name(year)}s under water"
     if len(falls):
         yield DataTable(
@@ -39,7 +37,7 @@ def fall_blocks(record: Record) -> Iterator[Block]:
             falls.rename(columns={"periods": length}),
             "Each return is from that peak to that trough.",
             ".1%",
-            title=f"{record.name}: the deepest drawdowns",
+            title=f"{record.name}: drawdowns, the deepest first",
         )
     if len(record.crises):
         caption = "The return after costs, over those dates."
