@@ -132,6 +132,7 @@ def portfolios(model: tail.FactorModel, book: pd.Series) -> Jobs:
     rules = (tail.fat_tailed, tail.kelly, tail.hybrid, tail.combined, tail.power_law)
     return {
         **{rule.__name__: partial(rule, model) for rule in rules},
+        "posterior_returns": partial(tail.posterior_returns, model),
         "fat_tailed, cokurtosis": partial(tail.fat_tailed, model, cokurtosis=True),
         "weight_intervals, 20 resamples": partial(tail.weight_intervals, trust),
         "optimize, minimum variance": partial(tail.optimize, model, tail.MinVariance(), capped),

@@ -57,6 +57,7 @@ from .morning.limits import read_limits as read_limits
 from .morning.result import RiskRun as RiskRun
 from .morning.run import risk_run as risk_run
 from .portfolio.beliefs.files import read_expected_returns as read_expected_returns
+from .portfolio.beliefs.posterior import posterior_returns as posterior_returns
 from .portfolio.beliefs.views import View as View
 from .portfolio.closed_forms.intervals import weight_intervals as weight_intervals
 from .portfolio.closed_forms.portfolios import combined as combined

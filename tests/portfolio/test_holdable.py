@@ -275,3 +275,11 @@ def test_four_moments_never_lever_or_borrow_a_bill(returns):
     found = tail.optimize(model, tail.MeanVarianceSkewnessKurtosis())[bills.columns]
     assert found.min() >= 0
     assert found.sum() <= 1 + 1e-6
+
+
+def test_max_sharpe_says_that_only_bills_could_meet_the_limits(returns):
+    model = tail.fit(returns[[*STOCKS, "BILL"]], n_factors=3)
+    with pytest.raises(tail.InfeasibleError, match="only with bills"):
+        tail.optimize(model, tail.MaxSharpe(), [tail.LongOnly(), tail.TargetVolatility(0.01)])
+    with pytest.raises(tail.InfeasibleError, match="caps sum to"):
+        tail.optimize(model, tail.MaxSharpe(), [tail.Bounds(0, 0.01)])

@@ -87,6 +87,34 @@ def test_the_optimum_is_that_of_enumeration(small, objective, limits, sign, monk
     assert found["objective_value"] == pytest.approx(best, rel=1e-5)
 
 
+@pytest.mark.parametrize("least", [0, 0.25])
+@pytest.mark.parametrize("limit", [None, 0.1])
+def test_the_perspective_bound_is_safe_and_near(limit, least, monkeypatch):
+    class Diagonal(tail.RiskModel):
+        assets, periods_per_year = pd.Index([*"ABCDEFG"]), 252
+
+        def factor_form(self):
+            betas = pd.DataFrame({"market": np.linspace(0.8, 1.2, 7)}, self.assets)
+            own = pd.Series(np.linspace(3e-4, 1e-4, 7), self.assets)
+            return tail.FactorForm(betas, pd.DataFrame([[1e-4]], ["market"], ["market"]), own)
+
+    model, bounds, bound_of = Diagonal(), [], search.perspective_bound
+    objective, limits, sign, options = tail.MinTrackingError(), [], 1, {}
+    if limit:
+        objective, limits, sign = tail.MaxReturn(), [tail.TrackingError(limit)], -1
+        options = {"expected_returns": alpha_of(model)}
+    best = (
+        sign * 252 * enumerated(model, objective, limits, long_boxes(7, 3, least), sign, **options)
+    )
+    monkeypatch.setattr(search, "_FEW_ASSETS", 0)
+    monkeypatch.setattr(
+        search, "perspective_bound", lambda *a: bounds.append(bound_of(*a)) or -np.inf
+    )
+    few = [tail.LongOnly(), tail.MaxHoldings(3), *[tail.MinPosition(0.25)] * bool(least)]
+    tail.optimize(model, objective, [*limits, *few], **options)
+    assert best - 0.2 * abs(best) < bounds[0] <= best + 1e-9
+
+
 def test_max_sharpe_over_pairs(small):
     options = {"expected_returns": 60 * small.covariance().sum() + alpha_of(small) / 10}
     best = enumerated(small, tail.MaxSharpe(), [], long_boxes(7, 2, 0), -1, **options)
@@ -188,6 +216,15 @@ def test_few_names_reach_a_target_volatility(wide):
     weights = tail.optimize(wide, tail.Kelly(), limits, expected_returns=alpha_of(wide))
     assert np.count_nonzero(weights) == 8
     assert 0.05 < np.sqrt(252 * weights @ wide.covariance() @ weights) <= 0.08 + 1e-6
+
+
+@pytest.mark.parametrize("objective", [tail.Kelly(), tail.FatTailed()], ids=repr)
+def test_few_neutral_names_are_sized_up_to_the_target(wide, objective):
+    limits = [tail.MarketNeutral(), tail.TargetVolatility(0.05), tail.MaxHoldings(5)]
+    weights = tail.optimize(wide, objective, limits, expected_returns=alpha_of(wide) - 0.06)
+    assert np.count_nonzero(weights) == 5
+    assert np.sqrt(252 * weights @ wide.covariance() @ weights) == pytest.approx(0.05, rel=1e-3)
+    assert weights.attrs["objective_bound"] >= weights.attrs["objective_value"]
 
 
 def test_a_frontier_of_few_names(wide):

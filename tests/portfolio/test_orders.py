@@ -23,7 +23,8 @@ def test_the_nearest_rounding_that_the_cash_covers(seed):
     nearest = np.round((target.to_numpy() * book.capital / price - held) / 10)
     trades = 10 * (nearest + np.array([*product(range(-2, 3), repeat=5)]))
     left = 20_000 - trades @ price - 0.003 * np.abs(trades) @ price
-    errors = (((held + trades) * price / book.capital - target.to_numpy()) ** 2).sum(axis=1)
+    net = book.capital - 0.003 * np.abs(trades) @ price
+    errors = (((held + trades) * price / net[:, None] - target.to_numpy()) ** 2).sum(axis=1)
     assert ((placed["weight"] - target) ** 2).sum() <= 1.011 * errors[left >= 0].min()
     assert (placed["order"] % 10 == 0).all()
     paid = placed["order"] @ prices + 0.003 * placed["order"].abs() @ prices
@@ -89,6 +90,37 @@ def test_the_rounded_book_meets_the_mandate(market, capital):
     assert (after - weights).abs().sum() < 1e-5 + 30 * prices.max() / capital
 
 
+@pytest.mark.parametrize("capital", [1e6, 1e9])
+def test_limits_hold_on_the_capital_that_the_mandates_costs_leave(market, capital):
+    model, prices = market
+    rng, last = np.random.default_rng(0), prices.iloc[-1]
+    alpha, bps = (pd.Series(rng.uniform(low, 40, 60), model.assets) for low in (-40, 5))
+    impact = tail.MarketImpact(0 * prices + capital / 200, prices, capital, years=2)
+    limits = [tail.LongOnly(), tail.Ucits(), tail.TradingCosts(bps, years=0.5), impact]
+    mandate = tail.Mandate(tail.MaxReturn(), limits)
+    book = tail.Book.from_quantities({"S000": 100}, last, cash=capital - 100 * last.S000)
+    weights = mandate.weights(model, book.weights, expected_returns=alpha / 100)
+    placed = tail.orders(weights, book, mandate, model)
+
+    traded, recent = placed["value"].abs(), prices.iloc[-64:]
+    volatility = np.sqrt((recent.pct_change() ** 2).mean())
+    moves = volatility * np.sqrt(traded / (capital / 200 * recent.iloc[1:]).median())
+    assert placed.attrs["costs"] == pytest.approx((traded * (bps / 1e4 + moves)).sum())
+    values = placed["after"] * last[placed.index]
+    left = capital - values.sum() - placed.attrs["costs"]
+    assert 0 <= placed.attrs["cash"] == pytest.approx(left, abs=1e-3)
+    after = values / (values.sum() + placed.attrs["cash"])
+    np.testing.assert_allclose(placed["weight"], after)
+    assert 0.099 < after.max() <= 0.1
+    assert 0.39 < after[after > 0.05].sum() <= 0.4
+
+
+def test_what_was_not_to_trade_is_not_sold_for_the_costs():
+    book = tail.Book.from_quantities({"A": 1e6}, {"A": 10, "B": 10}, cash=3e7)
+    placed = tail.orders({"A": 0.25, "B": 0.5}, book, cost_bps={"A": 5, "B": 20})
+    assert placed["order"].to_dict() == {"A": 0, "B": round(2e6 / 1.001)}
+
+
 def test_what_cannot_be_ordered_is_refused(market):
     model, prices = market[0], market[1].iloc[-1]
     book = tail.Book.from_quantities({"S000": 10}, prices)
@@ -111,3 +143,37 @@ def test_the_command_writes_orders(market, tmp_path, monkeypatch):
     assert np.count_nonzero(placed["after"]) == 3
     assert (placed["order"] % 10 == 0).all()
     assert -10 * placed["price"].max() < placed["order"] @ market[1].iloc[-1][placed.index] <= 0
+
+
+def test_the_command_weighs_and_reserves_each_cost_for_a_dated_signal(
+    market, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    prices, rng = market[1], np.random.default_rng(0)
+    signal = pd.DataFrame(rng.normal(0, 0.05, (2, 60)), prices.index[[-30, -5]], prices.columns)
+    bps, volumes = pd.Series(rng.uniform(5, 50, 60), prices.columns, name="bps"), 1e7 / prices
+    tables = {
+        "prices": prices,
+        "signal": signal,
+        "volumes": volumes,
+        "bps": bps.rename_axis("asset"),
+    }
+    for name, table in tables.items():
+        table.to_csv(f"{name}.csv")
+    (tmp_path / "held.csv").write_text("ticker,quantity\nS000,5000\nS001,3000\n")
+    line = (
+        "weights prices.csv --objective mean-variance --min-weight -0.1 --n-factors 2 --orders "
+        "--expected-returns signal.csv --holdings held.csv --cost-bps bps.csv --borrow-bps 300 "
+        "--volumes volumes.csv --cost-years 0.5 -o out.csv"
+    )
+    assert run(line.split()) == 0
+
+    panel = tail.read_panel("prices.csv")
+    book, model = tail.read_book("held.csv", panel), tail.fit(panel, n_factors=2)
+    impact = tail.MarketImpact(volumes, prices, book.capital, years=0.5)
+    limits = [tail.Bounds(-0.1), tail.TradingCosts(bps, years=0.5), tail.BorrowCosts(300), impact]
+    mandate = tail.Mandate(tail.MeanVariance(), limits, expected_returns=signal.iloc[-1])
+    expected = tail.orders(mandate.weights(model, book.weights), book, mandate, model)
+    placed = pd.read_csv("out.csv", index_col=0)
+    np.testing.assert_allclose(placed["order"], expected["order"][placed.index], atol=1)
+    assert placed["value"].sum() <= -0.99 * expected.attrs["costs"] < 0

@@ -130,7 +130,8 @@ def test_views_give_the_textbook_posterior():
         np.linalg.inv(uncertainty) + picks.T @ precision @ picks,
         np.linalg.solve(uncertainty, means("prior")) + picks.T @ precision @ [-0.08, 0.02],
     )
-    np.testing.assert_allclose(means(VIEWS, risk_free=0.03), textbook, atol=1e-10)
+    found = tail.posterior_returns(MODEL, VIEWS, risk_free=0.03)
+    np.testing.assert_allclose(found, textbook + 0.03, atol=1e-10)
 
 
 def test_confidence_runs_from_the_default_portfolio_to_the_view():

@@ -120,7 +120,7 @@ class Problem:
         if not (choice := self._open_choice) or is_allowed(choice, relaxed):
             value = function.value(relaxed)
             return Solution(self.verified(relaxed), value, value if choice else None)
-        if self._is_empty():
+        if self.is_empty():
             raise self._conflict()
         guess = relaxed if relaxed.any() else self.inputs.source.equal_weights
 
@@ -176,7 +176,7 @@ class Problem:
         try:
             return self._solve(function, guess).weights
         except (NoPortfolioError, UnboundedError, SolverError) as failure:
-            if self._is_empty():
+            if self.is_empty():
                 raise self._conflict() from None
             if isinstance(failure, UnboundedError):
                 raise UnlimitedError(
@@ -189,7 +189,7 @@ class Problem:
                 "the constraints leave too little room to solve accurately: loosen the tightest"
             ) from None
 
-    def _is_empty(self) -> bool:
+    def is_empty(self) -> bool:
         """Whether it is proved that no portfolio meets the constraints."""
         if (choice := self._open_choice) and (
             choice.is_void
@@ -210,7 +210,7 @@ class Problem:
         """Name constraints that cannot all hold, though they can if any one is dropped."""
         core = self
         for constraint in reversed(self.constraints):
-            if (rest := core.without(partial(is_, constraint)))._is_empty():
+            if (rest := core.without(partial(is_, constraint))).is_empty():
                 core = rest
         *others, last = map(str, core.constraints)
         named = f"{', '.join(others)} and {last} together" if others else last

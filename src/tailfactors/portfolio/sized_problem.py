@@ -1,7 +1,7 @@
 """Solve for a closed form's objective, at the aversion to risk that meets a volatility."""
 
-from collections.abc import Callable
-from functools import cache
+from dataclasses import dataclass
+from functools import cache, partial
 from itertools import pairwise
 
 import numpy as np
@@ -13,8 +13,10 @@ from tailfactors.portfolio.constraints.limits import require_fraction
 from tailfactors.portfolio.constraints.targets import TargetVolatility
 from tailfactors.portfolio.inputs.optimizer_inputs import OptimizerInputs
 from tailfactors.portfolio.mandates.units import require_fractions
+from tailfactors.portfolio.objectives.families import ObjectiveFamily
 from tailfactors.portfolio.objectives.sized import DEFAULT_VOLATILITY, Sized
 from tailfactors.portfolio.problem import Problem, Solution
+from tailfactors.portfolio.solver.quadratic import Quadratic
 
 # How many times less averse to risk an objective may become, to reach a target volatility.
 _SIZES = (1, 2, 8, 64, 1024)
@@ -33,42 +35,68 @@ def solve_sized(
     family = objective.family(inputs, volatility)
     problem = Problem.of(inputs, [c for c in constraints if c not in targets], inputs.risky)
     require_fractions(inputs, problem.blocks, problem.feasible, volatility, seeks_return=True)
-
-    @cache
-    def at(size: float) -> Floats:
-        return problem.minimise(family.function(size), size * family.unconstrained)
-
-    size, whole = 1.0, problem
     if target is None:
-        weights = at(size)
+        function = family.function(1.0)
+        solution = problem.solution(function, problem.minimise(function, family.unconstrained))
     else:
         ceiling = target.block(inputs)
-        whole = problem.adding(target, ceiling)
-
-        def excess(size: float) -> float:
-            miss = np.sqrt(ceiling.form.value(at(size))) - 1
-            return miss if abs(miss) > _ON_TARGET else 0.0
-
-        if objective.volatility is None:
-            size = ceiling.form.value(family.unconstrained) ** -0.5
-            size = _size_on_target(excess, size, volatility) if excess(size) < 0 else size
-        if excess(size) > 0:
-            weights = whole.minimise(family.function(size), size * family.unconstrained)
-        else:
-            weights = at(size)
-    solution = whole.solution(family.function(size), weights)
+        sizer = _Sizer(family, problem, problem.adding(target, ceiling), ceiling.form)
+        solution = sizer.at(1.0) if objective.volatility else sizer.on_target()
+        if not objective.volatility and (excess := sizer.excess(solution.weights)) < 0:
+            notify(
+                f"The constraints hold volatility to {volatility * (1 + excess):.1%}, "
+                f"below the target of {volatility:.1%}."
+            )
     return solution.quoted(lambda value: -value / inputs.periods_per_year)
 
 
-def _size_on_target(excess: Callable[[float], float], first: float, target: float) -> float:
-    """The root of `excess`, which is volatility / target − 1, and is negative at `first`."""
-    from scipy.optimize import brentq
+@dataclass(frozen=True)
+class _Sizer:
+    """A size is how many times less averse to risk the objective is."""
 
-    for smaller, larger in pairwise(first * each for each in _SIZES):
-        if excess(larger) >= 0:
-            return float(brentq(excess, smaller, larger))
-    notify(
-        f"The constraints hold volatility to {target * (1 + excess(larger)):.1%}, "
-        f"below the target of {target:.1%}."
-    )
-    return larger
+    family: ObjectiveFamily
+    free: Problem
+    capped: Problem
+    """The same, with the target as a ceiling."""
+    variance: Quadratic
+    """Over the target's."""
+
+    def excess(self, weights: Floats) -> float:
+        miss = float(np.sqrt(self.variance.value(weights))) - 1
+        return miss if abs(miss) > _ON_TARGET else 0.0
+
+    def _minimise(self, problem: Problem, size: float) -> Floats:
+        return problem.minimise(self.family.function(size), size * self.family.unconstrained)
+
+    def at(self, size: float, free: Floats | None = None) -> Solution:
+        """`free` is the optimum at this size with no ceiling, if that is known."""
+        weights = self._minimise(self.free, size) if free is None else free
+        if self.excess(weights) > 0:
+            weights = self._minimise(self.capped, size)
+        return self.capped.solution(self.family.function(size), weights)
+
+    def on_target(self) -> Solution:
+        size, free = self._raised(self.free, self.variance.value(self.family.unconstrained) ** -0.5)
+        solution = self.at(size, free)
+        if self.excess(solution.weights) >= 0 or self.excess(free) < 0:
+            return solution
+        # A few names earn less for their risk, so less of them is held at the same aversion.
+        size, kept = self._raised(self.free.holding(solution.weights), size)
+        weights, _, bound = solution = self.at(size)
+        if bound is None or self.excess(weights) >= self.excess(kept):
+            return solution
+        bound += self.free.feasible.cost(weights) - self.free.feasible.cost(kept)
+        return Solution(self.capped.verified(kept), self.family.function(size).value(kept), bound)
+
+    def _raised(self, problem: Problem, first: float) -> tuple[float, Floats]:
+        """The least size from `first` on that reaches the target, and its weights."""
+        from scipy.optimize import brentq
+
+        at = cache(partial(self._minimise, problem))
+        if self.excess(at(first)) >= 0:
+            return first, at(first)
+        for smaller, larger in pairwise(first * each for each in _SIZES):
+            if self.excess(at(larger)) >= 0:
+                size = brentq(lambda size: self.excess(at(size)), smaller, larger)
+                return size, at(size)
+        return larger, at(larger)

@@ -8,6 +8,7 @@ from tailfactors.backtest.schedule import latest_window
 from tailfactors.cli.console import progress_bar
 from tailfactors.cli.flags.beliefs import ExpectedReturns, read_beliefs
 from tailfactors.cli.flags.cash import NO_INTEREST, RiskFree
+from tailfactors.cli.flags.costs import NO_RATES, Rates
 from tailfactors.cli.flags.currencies import AS_QUOTED, Converting
 from tailfactors.cli.flags.fitting import (
     DEFAULT_FITTING,
@@ -51,7 +52,7 @@ def weights(
     risk_free: RiskFree = NO_INTEREST,
     holdings: Path | None = None,
     layout: HoldingsLayout = PLAIN_LAYOUT,
-    cost_bps: float | None = None,
+    costs: Rates = NO_RATES,
     orders: bool = False,
     lots: str | None = None,
     intervals: bool = False,
@@ -75,8 +76,6 @@ def weights(
         from --start.
     holdings
         A file of current holdings. The result then includes the trades.
-    cost_bps
-        The cost of trading away from the holdings, for the optimiser to weigh.
     orders
         Write orders in whole shares, within the holdings' cash and the mandate.
     lots
@@ -84,7 +83,7 @@ def weights(
     intervals
         Add a 90% bootstrap interval to each weight of a closed form.
     """
-    mandate = limits.build(volatility, cost_bps)
+    mandate = limits.build(volatility, costs)
     if mandate and (portfolio or intervals):
         raise OptionError(
             "--portfolio and --intervals are for closed forms: with a mandate, use --objective"
@@ -99,9 +98,9 @@ def weights(
     stated = read_beliefs(expected_returns)
     if intervals and not isinstance(stated, str | None):
         raise OptionError("--intervals resamples the past, so --expected-returns cannot be a file")
-    if holdings is None and (cost_bps is not None or limits.turnover is not None):
+    if holdings is None and (costs.cost_bps or costs.volumes or limits.turnover is not None):
         raise OptionError(
-            "--cost-bps and --turnover count from the current holdings: add --holdings"
+            "--cost-bps, --volumes and --turnover count from the current holdings: add --holdings"
         )
     layout.require_file(holdings)
     if orders and (holdings is None or intervals):
@@ -121,6 +120,7 @@ def weights(
                 expected_returns,
                 holdings,
                 lots_file,
+                *costs.files,
                 *(mandate.files if mandate else ()),
             ],
             CSV,
@@ -139,10 +139,17 @@ def weights(
         exchange=converting.beside(holdings),
         recent=None if is_whole else partial(_recent, window=window),
     )
-    owned = layout.book(holdings, model.history, converting) if holdings and orders else None
+    in_money = orders or costs.volumes
+    owned = layout.book(holdings, model.history, converting) if holdings and in_money else None
+    if owned and owned.stated_capital == 1:
+        raise OptionError(
+            f"{holdings} has weights, and --orders and --volumes need money: add --capital"
+        )
     held = owned.weights if owned else None
     if holdings and not owned:
         held = layout.weights(holdings, model.history, converting)
+    if (impact := costs.impact(model.history, owned.capital if owned else None)) and mandate:
+        mandate = mandate.paying(None, None, impact, impact.years)
     uses_rate = mandate.uses_means if mandate else stated is not None
     if risk_free.risk_free is None and uses_rate:
         beliefs["risk_free"] = risk_free.read(model.history)
@@ -157,11 +164,11 @@ def weights(
     data = {"portfolio": name, **exposure(book), "weights": book, "left_out": model.left_out}
     data |= {key: book.attrs[key] for key in ("objective_bound", "gap") if key in book.attrs}
     if "gap" in data:
-        say(f"The objective is within {data['gap']:.2%} of a bound on any choice of names.")
-    if owned:
+        say(f"No other choice of names improves the objective by more than {data['gap']:.2%}.")
+    if owned and orders:
         limited = {"mandate": mandate, "model": model, **beliefs} if mandate else {}
         sizes = read_series(lots_file) if lots_file else float(lots or 1)
-        table = whole_orders(book, owned, lots=sizes, cost_bps=cost_bps or 0.0, **limited)
+        table = whole_orders(book, owned, lots=sizes, **limited)
         data |= {"orders": table, **table.attrs}
         say(f"The orders leave {data['cash']:,.2f} in cash.")
         shown = {} if output else {"Orders": table[table["order"] != 0]}

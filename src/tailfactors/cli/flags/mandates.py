@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from cyclopts import Group, Parameter
 
+from tailfactors.cli.flags.costs import NO_RATES, Rates
 from tailfactors.errors import OptionError
 from tailfactors.portfolio.mandates.mandate import Mandate
 
@@ -126,14 +127,16 @@ class Limits:
     risk_measure: Literal["volatility", "es"] | None = None
     risk_by: Literal["asset", "factor"] | None = None
 
-    def build(self, volatility: float | None, cost_bps: float | None = None) -> Mandate | None:
+    def build(self, volatility: float | None, rates: Rates = NO_RATES) -> Mandate | None:
         """The mandate that the flags state, or None if they state none."""
         given: dict[str, Any] = {
             key: value for key, value in asdict(self).items() if value is not None
         }
-        if not given and cost_bps is None:
+        if not given and rates == NO_RATES:
             return None
-        given |= {"cost_bps": cost_bps, "volatility": volatility}
+        given |= rates.bps | {"volatility": volatility}
+        if rates.cost_bps or not rates.volumes:
+            given["cost_years"] = rates.cost_years
         path = given.pop("mandate", None)
         given |= {key: value.resolve() for key, value in given.items() if isinstance(value, Path)}
         groups: list[dict[str, Any]] = []

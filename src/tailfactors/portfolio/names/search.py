@@ -9,6 +9,7 @@ from tailfactors.arrays import Floats
 from tailfactors.errors import SolverError
 from tailfactors.portfolio.names.branching import Branching, is_allowed
 from tailfactors.portfolio.names.choice import Choice, Price
+from tailfactors.portfolio.names.perspective import perspective_bound
 from tailfactors.portfolio.names.surrogate import Indices, Surrogate
 from tailfactors.portfolio.names.swaps import SwapSearch
 from tailfactors.portfolio.solver.feasible_set import FeasibleSet
@@ -49,7 +50,11 @@ class NameSearch:
         n_solves = n_solves if self.best else _SOLVES_TO_FIND
         tolerance = _CLOSED * max(abs(root.value), 1e-4 * size)
         branching = Branching(self.function, self.feasible, self.price)
-        return branching.run(self.choice, root, self.best, n_solves, tolerance)
+        best, bound = branching.run(self.choice, root, self.best, n_solves, tolerance)
+        if best and bound < best.value - tolerance:
+            tighter = perspective_bound(self.function, self.feasible, self.choice, best)
+            bound = max(bound, min(tighter, best.value))
+        return best, bound
 
     def _swap(self, root: Optimum, size: float) -> None:
         """Model the problem at the best portfolio so far, until that proposes none better."""

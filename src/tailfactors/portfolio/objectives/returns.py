@@ -6,7 +6,7 @@ from functools import cache, partial
 import numpy as np
 
 from tailfactors.arrays import Floats
-from tailfactors.errors import DataError, OptionError, require_between
+from tailfactors.errors import DataError, InfeasibleError, OptionError, require_between
 from tailfactors.portfolio.inputs.optimizer_inputs import OptimizerInputs
 from tailfactors.portfolio.objectives.base import Invested
 from tailfactors.portfolio.problem import Problem, Solution, UnlimitedError
@@ -80,7 +80,15 @@ class MaxSharpe(_SeeksReturn):
                 "nothing: add a Budget above zero, or use Kelly with a TargetVolatility"
             )
         inputs = problem.inputs
-        aversion, relaxed = self._tangency(problem)
+        try:
+            aversion, relaxed = self._tangency(problem)
+        except InfeasibleError:
+            if not Problem.of(inputs, problem.constraints, self.chooses(inputs)).is_empty():
+                raise InfeasibleError(
+                    "these constraints can be met only with bills, which max-sharpe never holds: "
+                    "use Kelly with a Budget and a TargetVolatility, which fills the rest with them"
+                ) from None
+            raise
         weights, _, bound = problem.solution(self.function(inputs, aversion), relaxed)
         if weights is not relaxed:
             # Fewer names have a tangency of their own, at which other names may do better.

@@ -30,11 +30,24 @@ class Lots:
     lot: Floats
     cost: Floats
     """Of each unit traded."""
+    impact: Floats
+    """Of a trade's size to the power 3/2."""
     most_spent: float
     """On purchases and costs, less sales."""
 
+    def costs(self, weights: Floats) -> Floats:
+        sizes = np.abs(weights - self.held)
+        return (self.cost + self.impact * np.sqrt(sizes)) * sizes
+
     def spent(self, weights: Floats) -> Floats:
-        return weights - self.held + self.cost * np.abs(weights - self.held)
+        return weights - self.held + self.costs(weights)
+
+    def on(self, net: float) -> "Lots":
+        """On the share of the capital that the costs leave. What was not to trade still is not."""
+        held = self.held / net
+        target = np.where(np.abs(self.target - self.held) <= _EXACT, held, self.target)
+        impact = self.impact * np.sqrt(net)
+        return Lots(held, target, self.lot / net, self.cost, impact, self.most_spent / net)
 
     def candidates(self, steps: Floats) -> tuple[Floats, Mask]:
         """Steps × assets: weights, and which keep to the target's side. The last row is none."""
