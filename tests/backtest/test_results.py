@@ -46,7 +46,12 @@ def test_a_daily_benchmark_is_compounded_for_a_weekly_run():
 
 @pytest.mark.parametrize(
     ("benchmark", "message"),
-    [(INDEX[:450], "extend it"), (INDEX[::3], "as frequent"), (RETURNS, "one series")],
+    [
+        (INDEX[:450], "extend it"),
+        (INDEX[::3], "as frequent"),
+        (INDEX.resample("ME").sum(), "as frequent"),
+        (RETURNS, "one series"),
+    ],
 )
 def test_a_benchmark_that_does_not_fit_is_refused(runs, benchmark, message):
     with pytest.raises(tail.DataError, match=message):

@@ -15,7 +15,7 @@ from tailfactors.backtest.past import BacktestData, Past
 from tailfactors.backtest.strategies import Decide, Strategy
 from tailfactors.backtest.targeted import RESIZE_TO
 from tailfactors.data.dated import DatedNotice
-from tailfactors.data.frames import as_series
+from tailfactors.data.frames import ByAsset, as_series
 from tailfactors.data.panel import Panel
 from tailfactors.errors import TailFactorsError, collected_notices
 from tailfactors.parallel import Progress
@@ -123,13 +123,10 @@ def _decide(
         threads = nullcontext() if rule.is_built_in else unthrottled()
         with collected_notices() as said, rebalancing(panel.assets, past.date), threads:
             answer = decide(past, position)
-        is_all_cash = isinstance(answer, pd.Series | dict) and not len(answer)
-        stated = pd.Series(0.0, panel.assets) if is_all_cash else answer
-        stated = as_series(stated, panel.assets, "the strategy's weights")
+        wanted = _over_all_assets(answer, panel, past)
     except Exception as error:
         kind = "" if isinstance(error, TailFactorsError) else f"{type(error).__name__}: "
         return Decision(failure=kind + " ".join(str(error).split()))
-    wanted = stated.reindex(panel.assets, fill_value=0.0).to_numpy()
     # A holding that has left the universe may be kept or cut, but not added to.
     is_kept = (wanted * held > 0) & (np.abs(wanted) <= np.abs(held))
     is_outside = (wanted != 0) & ~past.eligible & ~halted & ~is_kept
@@ -150,3 +147,13 @@ def _decide(
         is_partial=bool(remarks.get(PARTIAL)),
         remarks=tuple(notice for notice in said if isinstance(notice, DatedNotice)),
     )
+
+
+def _over_all_assets(answer: ByAsset, panel: Panel, past: Past) -> Floats:
+    wanted, name = np.zeros(len(panel.assets)), "the strategy's weights"
+    if isinstance(answer, pd.Series) and answer.index.equals(past.assets):
+        wanted[past.eligible] = as_series(answer, past.assets, name).to_numpy()
+    elif not isinstance(answer, pd.Series | dict) or len(answer):
+        stated = as_series(answer, panel.assets, name)
+        wanted[panel.assets.get_indexer(stated.index)] = stated.to_numpy()
+    return wanted

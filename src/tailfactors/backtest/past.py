@@ -94,14 +94,17 @@ class Past:
 
     @cached_property
     def _window(self) -> Panel:
-        part = self._data.panel.part(slice(self.first, self.stop))
-        return part.changed(returns=self._labelled(part.returns.to_numpy()[:, self.eligible]))
+        part = self._data.panel.part(slice(self.first, self.stop), self.eligible)
+        part.returns.index = self._dates()
+        return part
 
     def returns(self) -> pd.DataFrame:
         """The same as a plain table of its own, with the errors proven so far corrected."""
         values = self.earned[:, self.eligible]
         values[self._data.panel.missing[self.first : self.stop, self.eligible]] = np.nan
-        return self._labelled(values)
+        return pd.DataFrame(
+            np.asfortranarray(values), self._dates(), self.assets.copy(), copy=False
+        )
 
     def model(self, previous: FactorModel | None = None, **fit_options: Any) -> FactorModel:
         """`fit` to the window. Strategies that ask with the same arguments share one fit."""
@@ -115,10 +118,9 @@ class Past:
         rotated = self._models.get((None, _key(fit_options)))
         return rotated or self.model(None, **{"method": "pca"} | fit_options)
 
-    def _labelled(self, values: Floats) -> pd.DataFrame:
+    def _dates(self) -> pd.Index:
         # A view of the dates would lead to later ones.
-        dates = self._data.panel.returns.index[self.first : self.stop].copy(deep=True)
-        return pd.DataFrame(np.asfortranarray(values), dates, self.assets.copy(), copy=False)
+        return self._data.panel.returns.index[self.first : self.stop].copy(deep=True)
 
     @cached_property
     def earned(self) -> Floats:

@@ -202,9 +202,12 @@ class Panel:
 
     def part(self, rows: slice = slice(None), assets: Mask | None = None) -> "Panel":
         """Some of the panel. It is screened on its own, and so knows nothing of later rows."""
-        frame = self.returns.iloc[rows]
-        frame = frame.copy(deep=False) if assets is None else frame.loc[:, assets]
-        frame.attrs = {}
+        if assets is None:
+            frame = self.returns.iloc[rows].copy(deep=False)
+            frame.attrs = {}
+        else:
+            values = self.returns.to_numpy()[rows].T[assets].T
+            frame = pd.DataFrame(values, self.returns.index[rows], self.assets[assets], copy=False)
         return self.changed(
             returns=frame, frequency=self.periods_per_year, first_prices={}, last_prices={}
         )
@@ -364,6 +367,8 @@ class Panel:
     def _stale_runs(self) -> tuple[Runs, Mask]:
         rate = None if self.kind == "difference" else self.periods_per_year
         found, follows_a_move = stale_runs(self.returns.to_numpy(), rate)
+        if not len(found.columns):
+            return found, follows_a_move
         # A yield can rest at its floor for months.
         is_price = [self.quoted_as.get(asset) != "yields" for asset in self.assets[found.columns]]
         return found.where(np.array(is_price, bool)), follows_a_move[np.array(is_price, bool)]

@@ -13,5 +13,11 @@ def block_length(n_periods: int) -> int:
 def block_rows(n_periods: int, n_resamples: int, rng: np.random.Generator) -> Integers:
     """Resamples × periods of row numbers. Blocks wrap around, so that every row is as likely."""
     length = block_length(n_periods)
-    starts = rng.integers(n_periods, size=(n_resamples, -(-n_periods // length), 1))
-    return (starts + np.arange(length)).reshape(n_resamples, -1)[:, :n_periods] % n_periods
+    starts = rng.integers(n_periods, size=(n_resamples, -(-n_periods // length)))
+    blocks = (np.arange(n_periods)[:, None] + np.arange(length)) % n_periods
+    return blocks[starts].reshape(n_resamples, -1)[:, :n_periods]
+
+
+def row_counts(rows: Integers) -> Integers:
+    """How often each resample drew each period."""
+    return np.stack([np.bincount(drawn, minlength=len(drawn)) for drawn in rows])

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -139,9 +139,16 @@ def _gram_maker(design: Floats, panel: MaskedPanel) -> Callable[[Integers], Floa
         return lambda chosen: (
             shared + [rows.T @ rows for rows in (design[one] for one in ~missing.T[chosen])]
         )
-    first, second = np.triu_indices(size)
-    position = np.empty((size, size), int)
-    position[first, second] = position[second, first] = np.arange(len(first))
+    first, second, position = _pairs(size)
     regressors = np.ascontiguousarray(design.T, dtype)
     pairs = regressors[first] * regressors[second]
     return lambda chosen: shared + ((~missing.T[chosen]).astype(dtype) @ pairs.T)[:, position]
+
+
+@cache
+def _pairs(size: int) -> tuple[Integers, Integers, Integers]:
+    """The rows and columns of a triangle, and where in it each cell of the square is found."""
+    first, second = np.triu_indices(size)
+    position = np.empty((size, size), int)
+    position[first, second] = position[second, first] = np.arange(len(first))
+    return first, second, position

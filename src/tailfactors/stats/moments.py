@@ -44,9 +44,26 @@ def fat_tailed_ratio(returns: Floats, periods_per_year: float) -> Floats:
 
 def sharpe_ratio(returns: Floats, periods_per_year: float) -> Floats:
     """Annual mean over annual volatility; NaN for a series that never moves."""
-    volatility = returns.std(axis=0, ddof=1)
-    volatility = np.where(volatility > 0, volatility, np.nan)
-    return returns.mean(axis=0) / volatility * np.sqrt(periods_per_year)
+    return per_unit_risk(returns.mean(axis=0), returns.std(axis=0, ddof=1), periods_per_year)
+
+
+def per_unit_risk(mean: Floats, volatility: Floats, periods_per_year: float) -> Floats:
+    return mean / np.where(volatility > 0, volatility, np.nan) * np.sqrt(periods_per_year)
+
+
+def resampled(returns: Floats, shares: Floats) -> tuple[Floats, Floats, Floats]:
+    """Resamples × series of the mean, the volatility and the excess kurtosis.
+
+    `shares` is resamples × periods, and sums to 1. Each figure follows from the means of powers.
+    """
+    centre = returns.mean(axis=0)
+    x = returns - centre
+    m1, m2, m3, m4 = np.split(shares @ np.hstack([x, x * x, x * x * x, (x * x) ** 2]), 4, axis=1)
+    moves = m2 - m1**2 > 1e-12 * m2
+    variance = (m2 - m1**2) * moves
+    fourth = (m4 - 4 * m1 * m3 + 6 * m1**2 * m2 - 3 * m1**4) * moves
+    volatility = np.sqrt(variance * len(x) / (len(x) - 1))
+    return centre + m1, volatility, fourth / np.where(moves, variance, 1) ** 2 - 3
 
 
 def growth(simple_returns: Floats) -> Floats:

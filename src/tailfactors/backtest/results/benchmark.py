@@ -26,7 +26,8 @@ def on_dates(benchmark: Table, closes: pd.Index) -> Floats:
     stops = dates.searchsorted(closes, "right")
     (matched,) = np.nonzero(np.diff(stops))
     slack, count = panel.longest_holiday - 1, len(closes) - 1
-    if not len(matched) or matched[0] > slack or count - 1 - matched[-1] > slack:
+    is_short = not len(dates) or dates[0] > closes[1] or dates[-1] < closes[-1]
+    if not len(matched) or (is_short and max(matched[0], count - 1 - matched[-1]) > slack):
         ends = [period_label(day) for day in (*panel.dates[[0, -1]], closes[1], closes[-1])]
         raise DataError(
             "the benchmark runs from {} to {}, and the results from {} to {}: ".format(*ends)

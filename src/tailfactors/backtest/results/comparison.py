@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 
 from tailfactors.arrays import Floats, Integers
-from tailfactors.backtest.results.benchmark import compound_growth
 from tailfactors.backtest.results.result import ES_LEVEL, WalkForward, factor_parts
 from tailfactors.data.frames import Table
 from tailfactors.errors import (
@@ -18,13 +17,14 @@ from tailfactors.errors import (
     require_flag,
 )
 from tailfactors.stats import moments
-from tailfactors.stats.bootstrap import block_rows
-from tailfactors.stats.tails import tail_losses
+from tailfactors.stats.bootstrap import block_rows, row_counts
+from tailfactors.stats.tails import tail_weights
 
 RISK_MEASURES = ("sharpe_ratio", "volatility", "es", "excess_kurtosis")
 _OF_MEANS = ["sharpe_ratio", "active_return", "information_ratio"]
-# Resampled returns at a time, which bounds the memory.
-_CELLS_AT_ONCE = 2**16
+# Resampled periods at a time, which bounds the memory.
+_CELLS_AT_ONCE = 2**19
+_LOG_OF_NOTHING = -1e12
 
 
 def compare(
@@ -72,28 +72,31 @@ def compare(
     parts = factor_parts(results) if by_factor else {}
     sources = {name: part.loc[earned.index].to_numpy() for name, part in parts.items()}
 
+    active, by_loss = values - values[:, [base]], np.argsort(excess, axis=0)
+    with np.errstate(divide="ignore"):
+        # A count of zero times the log of a total loss would be no number.
+        logs = np.maximum(np.log1p(values), _LOG_OF_NOTHING)
+
     def gaps(rows: Integers) -> dict[str, Floats]:
         """From resamples × periods of row numbers, resamples × strategies for each measure."""
-
-        def drawn(table: Floats) -> Floats:
-            return table.T.take(rows, axis=1).reshape(-1, len(table)).T
-
-        active, over_cash = drawn(values - values[:, [base]]), drawn(excess)
+        counts = row_counts(rows)
+        shares = counts / len(values)
+        mean, volatility, kurtosis = moments.resampled(excess, shares)
+        active_mean, tracking_error, _ = moments.resampled(active, shares)
+        shortfalls = [_shortfalls(*each, counts) for each in zip(excess.T, by_loss.T, strict=True)]
         figures = {
-            "sharpe_ratio": moments.sharpe_ratio(over_cash, annual),
-            "volatility": over_cash.std(axis=0, ddof=1) * np.sqrt(annual),
-            "es": tail_losses(over_cash, ES_LEVEL)[1],
-            "excess_kurtosis": moments.excess_kurtosis(over_cash),
-            "growth": compound_growth(drawn(values), annual),
-            "active_return": active.mean(axis=0) * annual,
-        } | {name: drawn(part).mean(axis=0) * annual for name, part in sources.items()}
-        shaped = {name: each.reshape(-1, len(rows)).T for name, each in figures.items()}
-        ratio = moments.sharpe_ratio(active, annual).reshape(-1, len(rows)).T
-        return {n: each - each[:, [base]] for n, each in shaped.items()} | {
-            "information_ratio": ratio
+            "sharpe_ratio": moments.per_unit_risk(mean, volatility, annual),
+            "volatility": volatility * np.sqrt(annual),
+            "es": np.column_stack(shortfalls),
+            "excess_kurtosis": kurtosis,
+            "growth": np.expm1(shares @ logs * annual),
+            "active_return": active_mean * annual,
+        } | {name: shares @ part * annual for name, part in sources.items()}
+        return {name: each - each[:, [base]] for name, each in figures.items()} | {
+            "information_ratio": moments.per_unit_risk(active_mean, tracking_error, annual)
         }
 
-    rng, step = np.random.default_rng(seed), max(1, _CELLS_AT_ONCE // values.size)
+    rng, step = np.random.default_rng(seed), max(1, _CELLS_AT_ONCE // len(values))
     sizes = np.diff([*range(0, n_resamples, step), n_resamples])
     draws = [list(gaps(block_rows(len(values), size, rng)).values()) for size in sizes]
     levels = [(1 - confidence) / 2, (1 + confidence) / 2]
@@ -108,3 +111,14 @@ def compare(
     table[strategies.isin(names if is_lost else ruined) & rows.isin(_OF_MEANS, "measure")] = np.nan
     table = table.assign(clear=(table["low"] > 0) | (table["high"] < 0))
     return table[~strategies.isin(names[base : base + 1])]
+
+
+def _shortfalls(returns: Floats, by_loss: Integers, counts: Integers) -> Floats:
+    """Each resample's ES, from how often it drew each of the worst periods."""
+    reached = np.r_[0, tail_weights(len(returns), ES_LEVEL).cumsum()]
+    size = len(reached) - 1
+    for worst in (by_loss[: 3 * size], by_loss):
+        ranks = counts[:, worst].cumsum(axis=1)
+        if ranks[:, -1].min() >= size:
+            break
+    return -np.diff(reached[np.minimum(ranks, size)], prepend=0) @ returns[worst]

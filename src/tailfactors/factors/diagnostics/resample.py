@@ -21,7 +21,7 @@ from tailfactors.factors.options import Contrast
 from tailfactors.factors.settings import Settings
 from tailfactors.parallel import Progress, Workers, parallel_map
 from tailfactors.parallel.blas import threads_for
-from tailfactors.stats.bootstrap import block_rows
+from tailfactors.stats.bootstrap import block_rows, row_counts
 from tailfactors.stats.eigen import leading_directions, leading_eigenvectors, nearest_orthogonal
 from tailfactors.stats.masked import MaskedPanel
 from tailfactors.stats.moments import standardise
@@ -165,8 +165,7 @@ def _refit(inputs: _Inputs, rows: Integers) -> tuple[Floats, Floats, Floats]:
     from scipy.optimize import linear_sum_assignment
 
     n_periods, n_factors = inputs.original.shape
-    shares = np.stack([np.bincount(drawn, minlength=n_periods) for drawn in rows])[:, None]
-    shares = (shares / n_periods).astype(np.float32)
+    shares = (row_counts(rows)[:, None] / n_periods).astype(np.float32)
     if inputs.from_matrix:
         directions = np.stack([inputs.from_matrix(drawn) for drawn in rows])
     else:

@@ -17,6 +17,8 @@ MANY_STARTS, FEW_STARTS = 48, 8
 # Where this many end at one stabilised optimum, the rest found a better in 0.3% of draws on 16
 # three-year windows of the S&P 500.
 _AGREEING = 4
+# With no more than these, 40 more starts never beat 8 that agreed, on 180 fits in five markets.
+_FEW_COMPONENTS = 4
 # The error, in squared radians, below which the sources are too distinct to have a rival optimum.
 _SHARP = 0.05
 
@@ -56,18 +58,22 @@ def best_rotation(
 
     The first start is not random. Of many starts, the later ones redraw only part of the best
     solution so far, which finds a narrow optimum far more often than starting afresh.
-    With `may_stop_early`, a few are enough if they all end at one sharp or stabilised optimum.
+    With `may_stop_early`, a few are enough if they all end at one optimum that is sharp, or
+    one of few.
     """
     size = terms[0].data.shape[0]
     starts = (informed_start(terms[-1]) if first is None else first.T)[None]
-    restarts = n_starts // 3 if n_starts >= 12 and size > 4 and not terms[0].counted else 0
+    restarts = (
+        n_starts // 3 if n_starts >= 12 and size > _FEW_COMPONENTS and not terms[0].counted else 0
+    )
     if n_starts > 1:
         starts = np.concatenate([starts, _random_rotations(n_starts - 1 - 2 * restarts, size, rng)])
     is_stabilised = len(terms) > 1
     first_batch = (_AGREEING if is_stabilised else FEW_STARTS) if may_stop_early else len(starts)
     rounds = [ascend(terms, starts[:first_batch], max_iterations)]
     is_agreed = may_stop_early and _at_best(rounds[0].objectives) == first_batch < n_starts
-    if not (is_agreed and (is_stabilised or terms[0].error(rounds[0].rotations[0]) < _SHARP)):
+    has_few_optima = is_stabilised or size <= _FEW_COMPONENTS
+    if not (is_agreed and (has_few_optima or terms[0].error(rounds[0].rotations[0]) < _SHARP)):
         rounds += (
             [ascend(terms, starts[first_batch:], max_iterations)]
             if first_batch < len(starts)
