@@ -207,7 +207,7 @@ def test_a_chart_of_next_to_nothing_is_still_drawn(values, index):
     graphics += [Bars("", series.to_frame()), HeatMap("", series.to_frame())]
     page = tail.Report("", "", [], lead=[tail.Chart("all", graphics)]).html()
     assert page.count('class="graphic"') == 5
-    assert not re.search(r"nan%|[ M]nan|NaN,", page)
+    assert not re.search(r"nan%|[ M]nan|NaN,|inf%", page)
 
 
 def test_a_users_own_figure_is_shown_and_folders_are_not():

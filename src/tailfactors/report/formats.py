@@ -1,5 +1,6 @@
 """How each quantity is named and written, in the report and in the terminal alike."""
 
+import math
 import re
 from collections.abc import Mapping
 from typing import Any
@@ -69,6 +70,7 @@ _FOLDER = re.compile(
     rf"""(?<![^\s("'=])(?:{_ROOT}(?:(?:(?!{_FILE}){_PART} )*{_PART}[/\\])+(?={_FILE})"""
     rf"|{_ROOT}(?:{_PART}[/\\])+|(?:(?!{_FILE})[\w.-]+[/\\])+(?={_FILE}))"
 )
+_INFINITE = {math.inf: "∞", -math.inf: "-∞"}
 _TITLES = {
     "min-variance": "Minimum variance",
     "equal-weight": "Equal-weight",
@@ -133,7 +135,7 @@ def written(cells: Any, specification: str, missing: str = "–") -> list[str]:
 
     def write(cell: Any) -> str:
         if isinstance(cell, float):
-            return format(cell, number) if cell == cell else missing
+            return format(cell, number) if math.isfinite(cell) else _INFINITE.get(cell, missing)
         if isinstance(cell, bool):
             return "yes" if cell else "no"
         if isinstance(cell, int):

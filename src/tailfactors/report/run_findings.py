@@ -9,7 +9,7 @@ from tailfactors.factors.estimation.universe import NOT_TRADING, TOO_SHORT
 from tailfactors.morning.limit_use import BREACH, NEAR
 from tailfactors.morning.result import RiskRun
 from tailfactors.morning.stressing import worst_test
-from tailfactors.report.formats import period_name
+from tailfactors.report.formats import period_name, written
 from tailfactors.report.page import Finding, KeyFigure
 from tailfactors.report.run_tables import forecast_name, money_format, subject
 
@@ -26,9 +26,8 @@ _MATERIAL = 0.01
 
 
 def _amount(run: RiskRun, amount: float) -> str:
-    return f"{amount:z{money_format(run)}}" + f" {run.currency}" * bool(
-        run.in_money and run.currency
-    )
+    unit = (run.currency or "") if run.in_money else "of capital"
+    return f"{amount:z{money_format(run)}} {unit}".strip()
 
 
 def _both_ways(run: RiskRun, amount: float) -> str:
@@ -62,9 +61,7 @@ def limit_findings(run: RiskRun) -> Iterator[Finding]:
     if run.limits is None:
         return
     uses = run.limits.sort_values("use", ascending=False, kind="stable")
-    named = pd.Series(
-        [f"{name} ({use:,.1%} used)" for name, use in uses["use"].items()], uses.index
-    )
+    named = uses.index.to_series() + [f" ({use} used)" for use in written(uses["use"], ",.1%")]
     near = named[uses["status"] == NEAR]
     also = f" Near: {listing(near, 3)}." if len(near) else ""
     if count := len(run.breaches):

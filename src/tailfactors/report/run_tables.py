@@ -82,8 +82,10 @@ class RunTable:
             if self.run.in_money and name in _BOTH_WAYS:
                 label = f"{COLUMNS.get(str(name), (name,))[0]} %"
                 columns[label], formats[label] = column / self.run.capital, ".2%"
-        names = self.run.factor_names if self.name == "by_factor" else {}
-        return pd.DataFrame(columns).rename(index=names), formats
+        table = pd.DataFrame(columns)
+        if self.name == "by_factor":
+            table = table.rename(index=self.run.factor_names).sort_values("es", ascending=False)
+        return table, formats
 
     def text(self) -> pd.DataFrame:
         table, formats = self.for_people()

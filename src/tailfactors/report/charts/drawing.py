@@ -132,7 +132,8 @@ def _rows(axes: Axes, labels: list[str]) -> None:
 
 
 def _bars(axes: Axes, bars: Bars, colours: list[str]) -> None:
-    table, keys = bars.values, dict[str, Any]()
+    scale, keys = bar_scale(bars), dict[str, Any]()
+    table = bars.values.clip(scale.low, scale.high)
     height = 0.75 / table.shape[1]
     first = np.arange(len(table)) - 0.375 + height / 2
     for number, (name, column) in enumerate(table.items()):
@@ -149,7 +150,7 @@ def _bars(axes: Axes, bars: Bars, colours: list[str]) -> None:
     for rule in bars.rules:
         keys[rule.name] = axes.axvline(rule.value, color=_LIGHT[rule.colour], linestyle="--")
     _rows(axes, labels_of(table.index))
-    _scale(axes, "x", bar_scale(bars))
+    _scale(axes, "x", scale)
     axes.grid(axis="x")
     _legend(axes, keys)
 

@@ -245,7 +245,7 @@ def _bars(bars: Bars, colours: list[str]) -> tuple[Keys, str]:
     scale, table = bar_scale(bars), bars.values
 
     def stretch(classes: str, *ends: float) -> str:
-        left, right = np.sort(scale(ends))
+        left, right = np.sort(scale(np.clip(ends, scale.low, scale.high)))
         place = f"left:{left:.2%};width:{right - left:.2%}"
         return f'<i class="{classes}" style="{place}"></i>' if np.isfinite(left + right) else ""
 
