@@ -77,7 +77,7 @@ def every_kind():
                 [tail.Finding("A lesser point.", "", leads=False)],
             ),
         ],
-        key_figures=[KeyFigure(HOSTILE[1], "1.2%")],
+        key_figures=[KeyFigure(HOSTILE[1], "-142,322,943,000"), KeyFigure("", "1.2%")],
         lead=[tail.Chart("growth", [growth, Plot("", falls, Axis(".1%"), short=True)], "", True)],
         facts={"Book": HOSTILE[0]},
     )
@@ -136,6 +136,7 @@ def test_on_a_phone_text_is_legible_and_whole(browser, page):
     browser.open(page, width=390)
     assert browser.ask("document.documentElement.scrollWidth") == 390
     assert browser.ask(CRAMPED) == []
+    assert browser.ask("document.querySelector('.number span').getClientRects().length") == 1
     years = "[...document.querySelector('.ticks').children].filter((each) => each.offsetWidth)"
     assert 3 <= browser.ask(f"{years}.length") < 12
     assert set(ALIKE) <= set(browser.texts(".bars span"))
