@@ -119,6 +119,14 @@ def test_a_long_table_is_sorted_searched_and_downloaded_in_full(browser, page):
     assert saved.index[-1] == "A10"
 
 
+def test_text_is_sorted_by_the_number_that_it_starts_with(browser):
+    ratios = ["0.25 (±1)", "-0.5 (±1)", "0.3 (±1)", "-2.0 (±1)"]
+    table = tail.DataTable("", pd.DataFrame({"ratio": ratios}))
+    browser.open(tail.Report("", "", [], lead=[table]).html())
+    browser.click("thead th + th")
+    assert browser.texts("tbody th") == ["3", "1", "0", "2"]
+
+
 def test_a_huge_table_waits_to_be_read_and_is_then_whole(browser):
     wide = pd.DataFrame(np.arange(51_000).reshape(1000, 51), [*LOSSES.index[:999], "<!--<script>"])
     browser.open(tail.Report("", "", [], lead=[tail.DataTable("wide", wide)]).html())

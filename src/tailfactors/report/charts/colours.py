@@ -12,7 +12,7 @@ PALETTE = {
     "orange": ("#d9730d", "#f0a050"),
     "green": ("#2a9470", "#4cc49b"),
     "pink": ("#b5548f", "#e08bbe"),
-    "sky": ("#62b1dd", "#b0e0f8"),
+    "sky": ("#62b1dd", "#72e0ee"),
     "olive": ("#8a7422", "#c9b458"),
     "purple": ("#6a4fb3", "#a792ea"),
     "teal": ("#0b5d63", "#2b9aa3"),
@@ -30,6 +30,8 @@ _STRATEGIES = {
     "equal-weight": "grey",
     "min-variance": "green",
     "ledoit-wolf": "olive",
+    "hybrid": "sky",
+    "targeted-equal-weight": "pink",
 }
 _FIXED = {title_of(name): colour for name, colour in _STRATEGIES.items()} | {
     "Independent components": "blue",

@@ -5,10 +5,13 @@
   const key = (cell) => cell.dataset.value ?? cell.textContent;
   const order = new Intl.Collator(undefined, { numeric: true }).compare;
 
-  const sorted = (rows, column, sign) => rows
-    .map((row) => [key(row.cells[column]), Number(row.cells[column].dataset.value), row])
-    .sort(([a, x], [b, y]) => (a === "") - (b === "") || sign * (isNaN(x - y) ? order(a, b) : x - y))
-    .map((each) => each[2]);
+  // A column of text that starts with numbers, such as "-0.5 (-0.9 to 0.3)", is sorted by them.
+  const sorted = (rows, column, sign) => {
+    const keys = rows.map((row) => key(row.cells[column])).map((text, n) => [text, parseFloat(text.replaceAll(",", "")), n]);
+    const isNumbers = keys.every(([text, number]) => text === "" || !isNaN(number));
+    keys.sort(([a, x], [b, y]) => (a === "") - (b === "") || sign * (isNumbers && x - y || order(a, b)));
+    return keys.map(([, , n]) => rows[n]);
+  };
 
   // A spreadsheet would run text that starts like a formula.
   const quoted = (text) => `"${text.replace(/^[=+\-@\t\r]/, "'$&").replaceAll('"', '""')}"`;
