@@ -115,6 +115,17 @@ def test_stale_missing_and_late_rows_are_said():
     np.testing.assert_array_equal(run.weights.iloc[:, :7], signal.loc[DATES[[179, 184]]])
 
 
+def test_a_row_labelled_by_its_month_is_first_seen_at_the_months_end():
+    months = DATES.strftime("%Y-%m").unique()
+    signal = pd.DataFrame({"S000": np.arange(len(months)) / 100}, months)
+    run = tail.walk_forward(
+        RETURNS, lambda past, expected_returns: expected_returns, 150, 30, expected_returns=signal
+    )
+    decided = DATES[DATES.get_indexer(run.weights.index) - 1]
+    ended = (decided + pd.Timedelta(days=1)).to_period("M") - 1
+    np.testing.assert_array_equal(run.weights["S000"], signal.loc[ended.astype(str), "S000"])
+
+
 def test_every_cost_by_plain_arithmetic():
     given, book = tables(0), pd.Series({"S000": 0.8, "S001": -0.4})
     impact = tail.MarketImpact(given["volumes"], PRICES, 1e7, coefficient=0.7)

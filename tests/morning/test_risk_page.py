@@ -56,6 +56,15 @@ def test_the_last_run_of_a_book_of_weights_had_the_same_weights(halved):
     assert re.search(r"S001.* -9\.20% of capital, a breach.* 0\.\d+% of capital, no breach", notice)
 
 
+def test_weights_stay_weights_beside_a_capital(halved, tmp_path):
+    before, today = halved
+    (tmp_path / "weights.csv").write_text("ticker,weight\nS000,0.8\nS001,0.2\n")
+    book = tail.read_book(tmp_path / "weights.csv", capital=1000)
+    assert tail.risk_run(today, book, previous=before).profit["profit"].iloc[0] == pytest.approx(
+        -92
+    )
+
+
 def test_the_last_run_of_a_book_in_money_had_the_same_quantities(halved):
     before, today = halved
     run = tail.risk_run(today, tail.Book.from_values({"S000": 808, "S001": 200}), previous=before)

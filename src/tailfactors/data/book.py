@@ -66,6 +66,8 @@ class Book:
     """The prices that it was valued with, which may cover assets that it has yet to buy."""
     unstated: frozenset[Hashable] = frozenset()
     """The assets for which its file named no currency."""
+    is_weights: bool = False
+    """Whether it was given as shares of the capital, which say nothing of quantities."""
 
     def __post_init__(self) -> None:
         if self.stated_capital is not None:
@@ -230,7 +232,8 @@ class Book:
         lines = (_numbers(weights, "the weights") * capital).to_frame("value")
         book = _keyed_book(lines, in_base=True, capital=capital, **facts)
         rest = pd.Series({book.base_currency or "": capital - book.values.sum() - book.cash})
-        return replace(book, cash_by_currency=book.cash_by_currency.add(rest, fill_value=0))
+        cash = book.cash_by_currency.add(rest, fill_value=0)
+        return replace(book, cash_by_currency=cash, is_weights=True)
 
     @classmethod
     def from_quantities(

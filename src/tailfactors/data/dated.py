@@ -44,7 +44,7 @@ def is_dated(table: object) -> bool:
 def _are_dates(index: pd.Index) -> bool:
     # Tickers that are numbers can spell a month, so only these forms count.
     if index.inferred_type == "string":
-        return bool(len(index)) and bool(index.str.match(r"\d{4}-\d\d-\d\d").all())
+        return bool(len(index)) and bool(index.str.match(r"\d{4}-\d\d($|-\d\d)").all())
     return index.inferred_type in ("datetime64", "datetime", "date", "period")
 
 

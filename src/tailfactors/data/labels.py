@@ -75,7 +75,8 @@ def as_dates(index: pd.Index) -> pd.DatetimeIndex | None:
             f"the row label {labels[is_spoilt][0]!r} is not a YYYY-MM-DD date: give the "
             "returns a DatetimeIndex, with one row a period and one column an asset"
         )
-    return dates
+    # A month's figure is known at its end.
+    return dates + pd.offsets.MonthEnd(0) if texts.str.fullmatch(r"\d{4}-\d\d").all() else dates
 
 
 def _numbered_dates(index: pd.Index) -> pd.DatetimeIndex | None:

@@ -85,11 +85,7 @@ def since_last_run(
 
 def presumed_book(today: Book) -> str:
     """What the last run is taken to have held, if its book is not given."""
-    return "today's weights" if _is_weights(today) else "today's quantities"
-
-
-def _is_weights(book: Book) -> bool:
-    return bool(np.isclose(worth(book), 1) and book.positions["quantity"].isna().all())
+    return "today's weights" if today.is_weights else "today's quantities"
 
 
 def _stood(
@@ -97,7 +93,7 @@ def _stood(
 ) -> Standing:
     """Weights say nothing of quantities: rolled back, one that crashed would have been huge."""
     benchmark = today.benchmark
-    if book is None and _is_weights(today.own.book):
+    if book is None and today.own.book.is_weights:
         book = today.own.book
     else:
         book = _rolled_back(today.own, previous, as_errors) if book is None else book

@@ -143,7 +143,7 @@ def _read(
     weights = as_fractions(sizes, statement, position, options.sizes)
     is_percent = says_percent(statement.names[position] + statement.sample(position)[0])
     book = _book_of_weights(held, weights, base, capital or 1.0)
-    return replace(book, fx=rates), "percents" if is_percent else "weights"
+    return replace(book, fx=rates, is_weights=True), "percents" if is_percent else "weights"
 
 
 def _book_of_weights(held: Held, weights: Floats, base: str | None, capital: float) -> Book:
