@@ -252,3 +252,11 @@ def test_a_halted_holding_counts_toward_the_ucits_total():
     book = tail.walk_forward(returns, mandate, 100, 20, 0).weights.iloc[1]
     assert book[largest] > 0.05
     assert 0.3 < book[book > 0.05 + 1e-9].sum() <= 0.4 + 1e-6
+
+
+def test_a_halted_holding_leaves_the_benchmarks_stated_total(small):
+    benchmark, fixed = pd.Series(0.9 / 7, small.assets), pd.Series({small.assets[0]: 0.1})
+    limits = [tail.Budget(0.8), tail.TrackingError(0.001, benchmark, fixed=fixed)]
+    with pytest.warns(tail.TailFactorsWarning, match=r"sum to 90\.0%"):
+        weights = tail.optimize(small, tail.MinVariance(), limits)
+    np.testing.assert_allclose(weights.add(fixed, fill_value=0), benchmark, atol=0.01)

@@ -16,6 +16,7 @@ from tailfactors.portfolio.constraints.targets import TrackingError
 from tailfactors.portfolio.constraints.trading import MarketImpact, OnTrades, TradingCosts, Turnover
 from tailfactors.portfolio.constraints.weights import Budget, FullyInvested, GrossLeverage
 from tailfactors.portfolio.inputs.tables import is_table, labelled
+from tailfactors.portfolio.mandates.benchmark import less_fixed
 from tailfactors.portfolio.mandates.mandate import Mandate
 from tailfactors.portfolio.objectives.base import Invested
 
@@ -111,8 +112,7 @@ def _leaving_room(mandate: Mandate, staying: pd.Series) -> Iterator[Constraint]:
         elif isinstance(each, TrackingError | Ucits):
             yield replace(each, fixed=staying)
         elif isinstance(each, GroupLimits) and each.benchmark is not None:
-            rest = labelled(each.benchmark, "benchmark").sub(staying, fill_value=0)
-            yield replace(each, benchmark=rest)
+            yield replace(each, benchmark=less_fixed(each.benchmark, staying))
         else:
             yield each
         if isinstance(each, GroupLimits) and each.benchmark is None:

@@ -53,18 +53,19 @@ Decide = Callable[[Past, Position | None], ByAsset]
 class Strategy:
     """A rule for `walk_forward` that needs more than past returns: a model, or a memory.
 
-    Example:
-        def start():
-            model = None
-
-            def decide(past, position):
-                nonlocal model
-                model = past.model(previous=model)
-                return tail.hybrid(model)
-
-            return decide
-
-        tail.walk_forward(returns, tail.Strategy("tracked hybrid", start))
+    Examples:
+        >>> def start():
+        ...     last = None
+        ...
+        ...     def decide(past, position):
+        ...         nonlocal last
+        ...         last = past.model(previous=last)
+        ...         return tail.hybrid(last)
+        ...
+        ...     return decide
+        >>> rule = tail.Strategy("tracked hybrid", start)
+        >>> len(tail.walk_forward(returns, rule, window=1000, every=50).weights)
+        2
     """
 
     name: str
@@ -131,16 +132,29 @@ def strategy(
         rule: a closed form ("fat-tailed", "kelly", "hybrid", "combined", "power-law",
             "cokurtosis"), "min-variance", a baseline ("equal-weight", "ledoit-wolf", "gerber",
             "targeted-equal-weight", which is sized as a closed form is), or a Mandate.
-        volatility, expected_returns, sizing, max_leverage: as in `fat_tailed`.
+        volatility: as in `fat_tailed`.
+        expected_returns: likewise. They may be a dated table.
+        sizing: likewise.
+        max_leverage: likewise.
         resize: cut the book between rebalances while its own recent returns are a quarter more
             volatile than the target. By default on, unless with "history" or "long-run".
-        track: each refit follows on from the last, and a closed form keeps `carry` of its last
-            weights, by default half. That averages out noise, and trades less. By default
-            refits are independent, unless with "history" or a `carry`.
+        track: each refit follows on from the last. By default refits are independent, unless with
+            "history" or a `carry`.
+        carry: the share of its last weights that a tracked closed form keeps, by default half.
+            That averages out noise, and trades less.
         constraints: for the three minimum-variance strategies, beyond being fully invested. With
             none, they hold no bills.
         risk_free: the same as giving it to `walk_forward`.
         fit_options: go to `fit`.
+
+    Returns:
+        What `walk_forward` takes.
+
+    Examples:
+        >>> rule = tail.strategy("fat-tailed", volatility=0.08)
+        >>> run = tail.walk_forward(returns, rule, window=1000, every=50)
+        >>> run.risk["predicted"].round(2).tolist()
+        [0.08, 0.08]
     """
     if not isinstance(rule, Mandate):
         require_choice("strategy", rule, STRATEGIES)

@@ -55,10 +55,11 @@ def _check_risk_is_real(weights: Floats, rows: Floats, n_periods: int) -> None:
     rows = rows[:, held]
     seen = np.linalg.norm(rows @ weights[held])
     if seen < _RISKLESS * np.linalg.norm(rows * weights[held]):
+        remedy = "add LongOnly or a tighter GrossLeverage" if (weights < 0).any() else "add periods"
         raise DataError(
             f"a book of {counted(len(held), 'asset')} shows no risk at all in "
-            f"{counted(n_periods, 'period')}, which will not last: add LongOnly "
-            "or a tighter GrossLeverage, or use MinVariance on fit(returns)"
+            f"{counted(n_periods, 'period')}, which will not last: {remedy}, or use MinVariance on "
+            "fit(returns)"
         )
     if len(held) > n_periods / 2 and (weights < 0).any():
         notify(

@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
+from tailfactors.arrays import Floats
 from tailfactors.data.frames import Table
 from tailfactors.data.rates.cash import RiskFree
 from tailfactors.errors import InfeasibleError, OptionError, notify
@@ -98,11 +99,12 @@ def best_weights(
     if has_prior and inputs.expected_returns is None:
         inputs = replace(inputs, expected_returns=PRIOR)
 
-    def solve(inputs: OptimizerInputs, listed: Listed) -> Solution:
+    def solve(inputs: OptimizerInputs, listed: Listed, guess: Floats | None = None) -> Solution:
         with threads_for():
             if isinstance(objective, Sized):
                 return solve_sized(inputs, objective, listed)
-            return solve_invested(invested_problem(inputs, objective, listed), objective)
+            problem = invested_problem(inputs, objective, listed)
+            return solve_invested(replace(problem, guess=guess), objective)
 
     # On plain returns, Kelly is the textbook's tangency portfolio.
     is_free = has_prior or (objective.prefers_prior and isinstance(objective, Invested))
@@ -135,7 +137,7 @@ def best_weights(
             source.data.panel,
             inputs.tradable,
             result,
-            lambda: solve(replace(inputs, source=source.without_doubts()), listed).weights,
+            lambda: solve(replace(inputs, source=source.without_doubts()), listed, weights).weights,
         )
     return result
 

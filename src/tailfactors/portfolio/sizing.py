@@ -17,7 +17,22 @@ from tailfactors.risk.volatility import Sizing, annual_volatility
 def scale_to(
     model: RiskModel, weights: ByAsset, volatility: float, sizing: Sizing = "long-run"
 ) -> pd.Series:
-    """The same portfolio, levered to an annual volatility: "long-run", or today's "forecast"."""
+    """The same portfolio, levered to an annual volatility: "long-run", or today's "forecast".
+
+    Args:
+        model: any risk model.
+        weights: by asset.
+        volatility: annual.
+        sizing: "long-run", over the model's history, or today's "forecast".
+
+    Returns:
+        A weight for every asset.
+
+    Examples:
+        >>> weights = tail.scale_to(model, {"S000": 1, "S001": -1}, 0.05, "forecast")
+        >>> round(tail.forecast_risk(model, weights).volatility * 252**0.5, 2)
+        0.05
+    """
     require_risk_model(model)
     most = 2 if model.compounds else np.inf
     require_between("volatility", volatility, 0, most, "give an annual fraction; 0.10 is 10%")

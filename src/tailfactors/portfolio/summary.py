@@ -14,7 +14,18 @@ from tailfactors.stats import moments
 
 
 def exposure(weights: ByAsset) -> pd.Series | pd.DataFrame:
-    """Gross and net exposure, and concentration, of one portfolio or of each column."""
+    """Gross and net exposure, and concentration, of one portfolio or of each column.
+
+    Args:
+        weights: by asset, in one column or several.
+
+    Returns:
+        `gross`, `net`, `largest_weight` and `effective_assets`; for several portfolios, a row each.
+
+    Examples:
+        >>> tail.exposure({"A": 1.5, "B": -0.5})[["gross", "net"]].tolist()
+        [2.0, 1.0]
+    """
     books = as_frame(pd.Series(weights) if isinstance(weights, dict) else weights, "weights")
     sizes = books.abs()
     table = pd.DataFrame(
@@ -35,6 +46,18 @@ def in_sample_returns(
 
     They are simple returns even for a model of log returns. A gap earns nothing, and the next
     return spans it. Before an asset was listed, it earns what its loadings imply.
+
+    Args:
+        model: a fitted model.
+        weights: by asset, in one column or several.
+        risk_free: an annual rate, a dated series of them, or the name of a bill's column.
+
+    Returns:
+        Periods × portfolios.
+
+    Examples:
+        >>> tail.in_sample_returns(model, tail.kelly(model)).shape
+        (1100, 1)
     """
     require_model(model)
     books = as_columns(weights, model.assets, "weights").reindex(model.assets, fill_value=0)
@@ -61,7 +84,21 @@ def performance(returns: pd.DataFrame, periods_per_year: float) -> pd.DataFrame:
 def in_sample_summary(
     model: FactorModel, weights: ByAsset, risk_free: RiskFree = 0.0
 ) -> pd.DataFrame:
-    """One row a portfolio: its performance with hindsight, its exposure and its concentration."""
+    """One row a portfolio: its performance with hindsight, its exposure and its concentration.
+
+    Args:
+        model: a fitted model.
+        weights: by asset, in one column or several.
+        risk_free: an annual rate, a dated series of them, or the name of a bill's column.
+
+    Returns:
+        Annual mean, volatility and Sharpe ratio, the tails, the worst drawdown, and `exposure`.
+
+    Examples:
+        >>> weights = tail.kelly(model, 0.08, sizing="long-run")
+        >>> float(round(tail.in_sample_summary(model, weights).loc["kelly", "volatility"], 2))
+        0.08
+    """
     require_model(model)
     books = as_columns(weights, model.assets, "weights")
     results = performance(in_sample_returns(model, books, risk_free), model.periods_per_year)

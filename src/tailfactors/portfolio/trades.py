@@ -8,7 +8,19 @@ from tailfactors.portfolio.inputs.tables import labelled
 
 
 def trades(weights: ByAsset, holdings: ByAsset) -> pd.DataFrame:
-    """Columns held, weight and trade, for every asset in either; a positive trade is a purchase."""
+    """Columns held, weight and trade, for every asset in either; a positive trade is a purchase.
+
+    Args:
+        weights: the portfolio that is wanted.
+        holdings: the current weights.
+
+    Returns:
+        A row for each asset.
+
+    Examples:
+        >>> tail.trades({"A": 0.5, "B": 0.5}, {"A": 1.0})["trade"].to_dict()
+        {'A': -0.5, 'B': 0.5}
+    """
     wanted, held = labelled(weights, "weights"), labelled(holdings, "holdings")
     if len(held) and isinstance(wanted.index, pd.RangeIndex) != isinstance(
         held.index, pd.RangeIndex

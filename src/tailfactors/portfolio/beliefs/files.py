@@ -23,12 +23,19 @@ def read_expected_returns(
 
     With a column named "over" or "confidence", each row is a `View`. A blank in the first makes it
     outright, and in the second certain. " + " joins assets into an equally weighted basket.
-    `options` are those of `read_series`.
 
-    Example:
-        asset,over,expected_return,confidence
-        TLT,,-5%,
-        EEM + EFA,SPY,2%,50%
+    Args:
+        path: the file.
+        options: those of `read_series`.
+
+    Returns:
+        Numbers by asset, or a list of views.
+
+    Examples:
+        >>> with open("views.csv", "w") as file:
+        ...     _ = file.write("asset,over,expected_return\\nTLT,,-5%\\nEEM + EFA,SPY,2%")
+        >>> [view.expected_return for view in tail.read_expected_returns("views.csv")]
+        [-0.05, 0.02]
     """
     chosen = read_options(options, NumberKeywords)
     with collected_notices() as notices:

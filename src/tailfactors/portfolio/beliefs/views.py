@@ -28,9 +28,10 @@ class View:
         confidence: how far this view, alone, moves its expected return from the prior: 1 is all
             the way, and 0.5 is half.
 
-    Example:
-        views = [tail.View("TLT", -0.05), tail.View("EEM", 0.02, over="SPY", confidence=0.5)]
-        tail.fat_tailed(model, expected_returns=views)
+    Examples:
+        >>> views = [tail.View("S001", -0.2), tail.View("S002", 0.02, over="S003", confidence=0.5)]
+        >>> tail.fat_tailed(model, expected_returns=views).idxmin()
+        'S001'
     """
 
     asset: Basket

@@ -35,7 +35,18 @@ from tailfactors.portfolio.solver.feasible_set import (
 
 @dataclass(frozen=True, eq=False, repr=False)
 class MarketNeutral(Constraint):
-    """Σw = 0 (`net`), and mᵀΣw = 0 (`beta`), where m is equal weights in the risky assets."""
+    """Σw = 0 (`net`), and mᵀΣw = 0 (`beta`), where m is equal weights in the risky assets.
+
+    Args:
+        net: no net exposure.
+        beta: no beta.
+
+    Examples:
+        >>> limits = [tail.MarketNeutral()]
+        >>> weights = tail.optimize(model, tail.Kelly(), limits)
+        >>> bool(abs(weights.sum()) < 1e-6)
+        True
+    """
 
     net: bool = True
     beta: bool = True
@@ -64,14 +75,26 @@ class MarketNeutral(Constraint):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class GroupLimits(Constraint):
-    """lower ≤ Σ w over each group ≤ upper. A side is one number, or numbers by group."""
+    """lower ≤ Σ w over each group ≤ upper. A side is one number, or numbers by group.
+
+    Args:
+        groups: the name of each asset's group. It may list other assets too.
+        lower: the floor, or None.
+        upper: the cap, or None.
+        benchmark: with these weights, the limits are on the difference from them.
+
+    Examples:
+        >>> sectors = pd.Series(["Energy", "Banks"] * 20, model.assets)
+        >>> limits = [tail.GroupLimits(sectors, upper=0.5)]
+        >>> weights = tail.optimize(model, tail.MinVariance(), limits)
+        >>> weights.groupby(sectors).sum().round(4).tolist()
+        [0.5, 0.5]
+    """
 
     groups: ByAsset
-    """The name of each asset's group. It may list other assets too."""
     lower: Limit = None
     upper: Limit = None
     benchmark: ByAsset | None = field(default=None, kw_only=True)
-    """With these weights, the limits are on the difference from them."""
 
     def __post_init__(self) -> None:
         require_limits("GroupLimits", self.lower, self.upper)
@@ -110,13 +133,24 @@ class GroupLimits(Constraint):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class FactorLimits(Constraint):
-    """lower ≤ Bᵀw ≤ upper, for the loadings B. A side is one number, or numbers by factor."""
+    """lower ≤ Bᵀw ≤ upper, for the loadings B. A side is one number, or numbers by factor.
+
+    Args:
+        lower: the floor, or None.
+        upper: the cap, or None.
+        benchmark: with these weights, the limits are on the difference from them.
+
+    Examples:
+        >>> limits = [tail.FactorLimits({"IC1": 0}, {"IC1": 0})]
+        >>> weights = tail.optimize(model, tail.MinVariance(), limits)
+        >>> bool(abs(weights @ model.loadings["IC1"]) < 1e-6)
+        True
+    """
 
     uses_factors = True
     lower: Limit = None
     upper: Limit = None
     benchmark: ByAsset | None = field(default=None, kw_only=True)
-    """With these weights, the limits are on the difference from them."""
 
     def __post_init__(self) -> None:
         require_limits("FactorLimits", self.lower, self.upper)

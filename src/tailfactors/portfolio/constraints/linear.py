@@ -16,10 +16,23 @@ from tailfactors.portfolio.solver.feasible_set import LinearRows
 
 @dataclass(frozen=True, eq=False, repr=False)
 class LinearLimits(Constraint):
-    """lower ≤ Aᵀ·(w − benchmark) ≤ upper. A side is one number, or numbers by column of A."""
+    """lower ≤ Aᵀ·(w − benchmark) ≤ upper. A side is one number, or numbers by column of A.
+
+    Args:
+        coefficients: A: numbers by asset, in one column or several. Only the risky assets need one.
+        lower: the floor, or None.
+        upper: the cap, or None.
+        benchmark: with these weights, the limits are on the difference from them.
+
+    Examples:
+        >>> durations = pd.Series(range(40), model.assets)
+        >>> limits = [tail.LinearLimits(durations, 5, 5)]
+        >>> weights = tail.optimize(model, tail.MinVariance(), limits)
+        >>> float(round(weights @ durations, 3))
+        5.0
+    """
 
     coefficients: ByAsset
-    """A: numbers by asset, in one column or several. Only the risky assets need one."""
     lower: Limit = None
     upper: Limit = None
     benchmark: ByAsset | None = field(default=None, kw_only=True)

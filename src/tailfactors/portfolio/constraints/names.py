@@ -19,7 +19,17 @@ _FRACTION = "give a fraction, such as 0.005 for 0.5%"
 
 @dataclass(frozen=True, eq=False, repr=False)
 class MaxHoldings(Constraint):
-    """At most `count` weights are not zero."""
+    """At most `count` weights are not zero.
+
+    Args:
+        count: the most names.
+
+    Examples:
+        >>> limits = [tail.MaxHoldings(5)]
+        >>> weights = tail.optimize(model, tail.MinVariance(), limits)
+        >>> int((weights != 0).sum())
+        5
+    """
 
     count: int
 
@@ -32,7 +42,17 @@ class MaxHoldings(Constraint):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class MinPosition(Constraint):
-    """Each weight is zero, or at least `size` long or short: one number, or numbers by asset."""
+    """Each weight is zero, or at least `size` long or short: one number, or numbers by asset.
+
+    Args:
+        size: a fraction of capital.
+
+    Examples:
+        >>> limits = [tail.LongOnly(), tail.MinPosition(0.1)]
+        >>> weights = tail.optimize(model, tail.MinVariance(), limits)
+        >>> bool(weights[weights != 0].min() >= 0.1)
+        True
+    """
 
     size: float | ByAsset
 
@@ -55,12 +75,20 @@ class Ucits(Constraint):
     """The 5/10/40 rule: no position is above 10%, and those above 5% come to at most 40%.
 
     Each asset counts as one issuer, and a short position by its size.
+
+    Args:
+        exempt: assets outside the rule, such as government bills.
+        fixed: holdings beside the portfolio that cannot be traded. A walk-forward fills them in.
+
+    Examples:
+        >>> limits = [tail.LongOnly(), tail.Ucits()]
+        >>> weights = tail.optimize(model, tail.MaxReturn(), limits)
+        >>> float(round(weights[weights > 0.05].sum(), 4))
+        0.4
     """
 
     exempt: Collection[Hashable] = ()
-    """Assets outside the rule, such as government bills."""
     fixed: pd.Series | None = field(default=None, kw_only=True)
-    """Holdings beside the portfolio that cannot be traded. A walk-forward fills these in."""
 
     def __post_init__(self) -> None:
         if not is_table(self.exempt):

@@ -15,7 +15,18 @@ _ONE_PERIOD = "give one period's loss as a fraction; 0.02 is 2%"
 
 @dataclass(frozen=True, eq=False, repr=False)
 class ShortfallLimit(Constraint):
-    """One period's mean loss in the worst 1 − `level` of scenarios is at most `limit`."""
+    """One period's mean loss in the worst 1 − `level` of scenarios is at most `limit`.
+
+    Args:
+        limit: a fraction of capital.
+        level: the confidence.
+
+    Examples:
+        >>> limits = [tail.LongOnly(), tail.ShortfallLimit(0.05)]
+        >>> weights = tail.optimize(model, tail.MaxReturn(), limits)
+        >>> float(round(weights.sum(), 4))
+        1.0
+    """
 
     limit: float
     level: float = 0.95

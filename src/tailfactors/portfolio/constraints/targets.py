@@ -19,7 +19,7 @@ from tailfactors.portfolio.constraints.limits import (
 )
 from tailfactors.portfolio.inputs.optimizer_inputs import OptimizerInputs
 from tailfactors.portfolio.inputs.tables import labelled
-from tailfactors.portfolio.mandates.benchmark import ROUNDING, benchmark_weights
+from tailfactors.portfolio.mandates.benchmark import ROUNDING, benchmark_weights, less_fixed
 from tailfactors.portfolio.solver.feasible_set import (
     ConstraintBlock,
     Ellipsoid,
@@ -28,7 +28,17 @@ from tailfactors.portfolio.solver.feasible_set import (
 
 @dataclass(frozen=True, eq=False, repr=False)
 class TargetVolatility(Constraint):
-    """√(wᵀΣw) ≤ volatility, by the forecast. Kelly, FatTailed and Hybrid also size up to it."""
+    """√(wᵀΣw) ≤ volatility, by the forecast. Kelly, FatTailed and Hybrid also size up to it.
+
+    Args:
+        volatility: annual.
+
+    Examples:
+        >>> limits = [tail.LongOnly(), tail.TargetVolatility(0.07)]
+        >>> weights = tail.optimize(model, tail.Kelly(), limits)
+        >>> round(tail.forecast_risk(model, weights).volatility * 252**0.5, 2)
+        0.07
+    """
 
     uses_covariance = True
     volatility: float
@@ -43,7 +53,17 @@ class TargetVolatility(Constraint):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class TargetReturn(Constraint):
-    """r + (μ − r)·w ≥ least, where cash earns r. It is before costs."""
+    """r + (μ − r)·w ≥ least, where cash earns r. It is before costs.
+
+    Args:
+        least: annual.
+
+    Examples:
+        >>> limits = [tail.TargetReturn(0.5)]
+        >>> weights = tail.optimize(model, tail.MinVariance(), limits)
+        >>> float(round(252 * model.means @ weights, 3))
+        0.5
+    """
 
     uses_means = True
     least: float
@@ -61,13 +81,25 @@ class TargetReturn(Constraint):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class TrackingError(Constraint):
-    """√((w − b)ᵀΣ(w − b)) ≤ limit. The `benchmark` b is by default equal risky weights."""
+    """√((w − b)ᵀΣ(w − b)) ≤ limit. The `benchmark` b is by default equal risky weights.
+
+    Args:
+        limit: annual.
+        benchmark: weights by asset.
+        fixed: holdings beside the portfolio that cannot be traded. A walk-forward fills them in.
+
+    Examples:
+        >>> held = pd.Series(1 / 40, model.assets)
+        >>> limits = [tail.TrackingError(0.02, held)]
+        >>> weights = tail.optimize(model, tail.MinVariance(), limits)
+        >>> round(tail.forecast_risk(model, weights - held).volatility * 252**0.5, 2)
+        0.02
+    """
 
     uses_covariance = True
     limit: float
     benchmark: ByAsset | None = None
     fixed: pd.Series | None = field(default=None, kw_only=True)
-    """Holdings beside the portfolio that cannot be traded. A walk-forward fills these in."""
 
     def __post_init__(self) -> None:
         require_between("TrackingError", self.limit, 0, np.inf, ANNUAL_FRACTION)
@@ -81,8 +113,7 @@ class TrackingError(Constraint):
             return inputs.source.equal_weights * (1 if self.fixed is None else 1 - self.fixed.sum())
         if self.fixed is None:
             return benchmark_weights(self.benchmark, inputs)
-        rest = labelled(self.benchmark, "benchmark").sub(self.fixed, fill_value=0)
-        return benchmark_weights(rest, inputs)
+        return benchmark_weights(less_fixed(self.benchmark, self.fixed), inputs)
 
     def conflict_hint(self, inputs: OptimizerInputs) -> str:
         if not ROUNDING < (net := self._centre(inputs).sum()) < 1 - ROUNDING:

@@ -33,11 +33,22 @@ _LEAST_CAPITAL = 100
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Turnover(Constraint):
-    """Σ|w − holdings| ≤ limit: purchases plus sales, forced ones included."""
+    """Σ|w − holdings| ≤ limit: purchases plus sales, forced ones included.
+
+    Args:
+        limit: a fraction of capital.
+        holdings: the current weights. A Mandate fills them in.
+
+    Examples:
+        >>> held = pd.Series(1 / 40, model.assets)
+        >>> limits = [tail.Turnover(0.2, held)]
+        >>> weights = tail.optimize(model, tail.MinVariance(), limits)
+        >>> float(round((weights - held).abs().sum(), 4))
+        0.2
+    """
 
     limit: float
     holdings: ByAsset | None = None
-    """A Mandate fills these in."""
 
     def __post_init__(self) -> None:
         require_number("Turnover", self.limit, 0)
@@ -53,12 +64,23 @@ class Turnover(Constraint):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class TradingCosts(Constraint):
-    """Adds Σ bps·|w − holdings| / (10,000·years) to the objective, which is annual."""
+    """Adds Σ bps·|w − holdings| / (10,000·years) to the objective, which is annual.
+
+    Args:
+        bps: one number, one for each asset, or a dated table of them.
+        holdings: the current weights. A Mandate fills them in.
+        years: how long a position is kept, over which its cost is spread.
+
+    Examples:
+        >>> held = pd.Series(1 / 40, model.assets)
+        >>> limits = [tail.TradingCosts(5_000, held)]
+        >>> weights = tail.optimize(model, tail.MinVariance(), limits)
+        >>> bool(np.allclose(weights, held))
+        True
+    """
 
     bps: float | ByAsset
-    """One number, one for each asset, or a dated table of them."""
     holdings: ByAsset | None = None
-    """A Mandate fills these in."""
     years: float = 1.0
 
     def __post_init__(self) -> None:
@@ -75,12 +97,17 @@ class TradingCosts(Constraint):
 class BorrowCosts(Constraint):
     """Adds Σ bps·max(−w, 0) / 10,000 to the objective: a year's fee on each short position.
 
-    Example:
-        tail.optimize(model, tail.Kelly(), [tail.MarketNeutral(), tail.BorrowCosts(50)])
+    Args:
+        bps: one number, one for each asset, or a dated table of them.
+
+    Examples:
+        >>> limits = [tail.BorrowCosts(10_000)]
+        >>> weights = tail.optimize(model, tail.MinVariance(), limits)
+        >>> float(weights.min())
+        0.0
     """
 
     bps: float | ByAsset
-    """One number, one for each asset, or a dated table of them."""
 
     def __post_init__(self) -> None:
         require_bps("BorrowCosts", self.bps)
@@ -104,17 +131,21 @@ class MarketImpact(Constraint):
         coefficient: the price's move, in volatilities, for a trade of a whole period's volume.
         participation: the largest share of V that a trade may be.
         years: how long a position is kept, over which its cost is spread.
+        holdings: the current weights. A Mandate fills them in.
 
-    Example:
-        impact = tail.MarketImpact(volumes, prices, 5e8, held, participation=0.1)
-        tail.optimize(model, tail.Kelly(), [impact])
+    Examples:
+        >>> held = pd.Series(1 / 40, model.assets)
+        >>> prices = 50 * (1 + returns).cumprod()
+        >>> impact = tail.MarketImpact(1e7 / prices, prices, 1e8, held, participation=0.1)
+        >>> weights = tail.optimize(model, tail.MinVariance(), [impact])
+        >>> float(round((weights - held).abs().max(), 4))
+        0.01
     """
 
     volumes: Table
     prices: Table
     capital: float
     holdings: ByAsset | None = None
-    """A Mandate fills these in."""
     _: KW_ONLY
     coefficient: float = 1.0
     participation: float | None = None

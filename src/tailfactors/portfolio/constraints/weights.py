@@ -32,7 +32,18 @@ from tailfactors.portfolio.solver.feasible_set import (
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Budget(Constraint):
-    """Σw = total, or total ≤ Σw ≤ most."""
+    """Σw = total, or total ≤ Σw ≤ most.
+
+    Args:
+        total: a fraction of capital.
+        most: the top of a range.
+
+    Examples:
+        >>> limits = [tail.Budget(0.9)]
+        >>> weights = tail.optimize(model, tail.MinVariance(), limits)
+        >>> float(round(weights.sum(), 4))
+        0.9
+    """
 
     total: float = 1.0
     most: float | None = None
@@ -63,12 +74,23 @@ class FullyInvested(Budget):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Bounds(Constraint):
-    """lower ≤ w ≤ upper. A side is one number, or numbers for the assets that are named."""
+    """lower ≤ w ≤ upper. A side is one number, or numbers for the assets that are named.
+
+    Args:
+        lower: the floor, or None.
+        upper: the cap, or None.
+        benchmark: with these weights, the limits are on the difference from them.
+
+    Examples:
+        >>> limits = [tail.Bounds({"S000": 0.2}, 0.2)]
+        >>> weights = tail.optimize(model, tail.MinVariance(), limits)
+        >>> float(weights["S000"])
+        0.2
+    """
 
     lower: Limit = None
     upper: Limit = None
     benchmark: ByAsset | None = field(default=None, kw_only=True)
-    """With these weights, the limits are on the difference from them."""
 
     def __post_init__(self) -> None:
         require_limits("Bounds", self.lower, self.upper)
@@ -108,7 +130,14 @@ class Bounds(Constraint):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class LongOnly(Constraint):
-    """w ≥ 0."""
+    """w ≥ 0.
+
+    Examples:
+        >>> limits = [tail.LongOnly()]
+        >>> weights = tail.optimize(model, tail.MinVariance(), limits)
+        >>> float(weights.min())
+        0.0
+    """
 
     def block(self, inputs: OptimizerInputs) -> ConstraintBlock:
         return Bounds(0).block(inputs)
@@ -116,7 +145,17 @@ class LongOnly(Constraint):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class GrossLeverage(Constraint):
-    """Σ|w| ≤ limit: 1.6 for a 130/30 book."""
+    """Σ|w| ≤ limit: 1.6 for a 130/30 book.
+
+    Args:
+        limit: a multiple of capital.
+
+    Examples:
+        >>> limits = [tail.GrossLeverage(1.6)]
+        >>> weights = tail.optimize(model, tail.MinVariance(), limits)
+        >>> float(round(weights.abs().sum(), 4))
+        1.6
+    """
 
     limit: float
 

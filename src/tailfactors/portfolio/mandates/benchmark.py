@@ -33,6 +33,12 @@ def without_cash(table: ByAsset, name: str, inputs: OptimizerInputs) -> pd.Serie
     return lines.drop(unknown[says_cash])
 
 
+def less_fixed(benchmark: ByAsset, fixed: pd.Series) -> pd.Series:
+    """What is left to match beside holdings that cannot be traded. Its total stays the same."""
+    rest = labelled(benchmark, "benchmark").sub(fixed, fill_value=0)
+    return pd.concat([rest, pd.Series({"fixed cash": fixed.sum()})])
+
+
 def benchmark_weights(benchmark: ByAsset, inputs: OptimizerInputs) -> Floats:
     """In the order of the assets. What they fall short of 1 is cash, which has no risk."""
     stated = labelled(benchmark, "benchmark")

@@ -29,12 +29,25 @@ from tailfactors.portfolio.optimize import best_weights, uses_means
 
 @dataclass(frozen=True)
 class Mandate:
+    """An objective and its constraints, to apply at each rebalance.
+
+    Args:
+        objective: what the portfolio is chosen for.
+        constraints: limits and costs. Those on trades need no holdings of their own.
+        expected_returns: as in `optimize`. Any that are given to `weights` take their place.
+        files: every file that it was read from.
+
+    Examples:
+        >>> mandate = tail.Mandate(tail.MinVariance(), [tail.Turnover(0.2)])
+        >>> held = pd.Series(1 / 40, model.assets)
+        >>> float(round((mandate.weights(model, held) - held).abs().sum(), 4))
+        0.2
+    """
+
     objective: Objective
     constraints: Sequence[Constraint] = ()
     expected_returns: ExpectedReturns | None = field(default=None, kw_only=True, compare=False)
-    """As in `optimize`. Any that are given to `weights` take their place."""
     files: tuple[Path, ...] = field(default=(), kw_only=True)
-    """Every file that it was read from."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "constraints", as_constraints(self.constraints))

@@ -18,7 +18,14 @@ from tailfactors.stats.tails import require_level
 
 @dataclass(frozen=True)
 class MinVariance(MinRisk):
-    """Minimise wᵀΣw."""
+    """Minimise wᵀΣw.
+
+    Examples:
+        >>> limits = [tail.LongOnly()]
+        >>> weights = tail.optimize(model, tail.MinVariance(), limits)
+        >>> float(round(weights.sum(), 4))
+        1.0
+    """
 
     name = "min-variance"
     uses_covariance = True
@@ -32,7 +39,14 @@ class MinVariance(MinRisk):
 
 @dataclass(frozen=True)
 class MinFourthMoment(MinRisk):
-    """Minimise m₄ = mean (r·w)⁴ over the centred scenarios r."""
+    """Minimise m₄ = mean (r·w)⁴ over the centred scenarios r.
+
+    Examples:
+        >>> limits = [tail.LongOnly()]
+        >>> weights = tail.optimize(model, tail.MinFourthMoment(), limits)
+        >>> float(round(weights.sum(), 4))
+        1.0
+    """
 
     name = "min-fourth-moment"
 
@@ -54,6 +68,15 @@ class MinExpectedShortfall(MinRisk):
     A model's scenarios have a mean of zero, as its risk forecasts do. Plain returns are taken as
     they were, so there a high past mean lowers an asset's losses. `expected_returns` changes
     neither: to ask for a return, add a TargetReturn.
+
+    Args:
+        level: the confidence, such as 0.975.
+
+    Examples:
+        >>> limits = [tail.LongOnly()]
+        >>> weights = tail.optimize(model, tail.MinExpectedShortfall(0.975), limits)
+        >>> float(round(weights.sum(), 4))
+        1.0
     """
 
     name = "min-es"
@@ -75,6 +98,17 @@ class MeanVarianceSkewnessKurtosis(Invested):
     """Maximise mean − γ/2·m₂ + skewness·m₃ − kurtosis·m₄, on one period's central moments.
 
     γ is `risk_aversion`. The other two default to power utility's, which make the problem convex.
+
+    Args:
+        risk_aversion: γ.
+        skewness: the weight on m₃; γ(γ + 1)/6 by default.
+        kurtosis: the weight on m₄; γ(γ + 1)(γ + 2)/24 by default.
+
+    Examples:
+        >>> limits = [tail.LongOnly()]
+        >>> weights = tail.optimize(model, tail.MeanVarianceSkewnessKurtosis(), limits)
+        >>> float(round(weights.sum(), 4))
+        1.0
     """
 
     name = "mvsk"

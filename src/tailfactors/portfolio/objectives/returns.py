@@ -29,7 +29,14 @@ class _SeeksReturn(Invested):
 
 @dataclass(frozen=True)
 class MaxReturn(_SeeksReturn):
-    """Maximise (μ − r)·w. Only the constraints limit its risk."""
+    """Maximise (μ − r)·w. Only the constraints limit its risk.
+
+    Examples:
+        >>> limits = [tail.Bounds(0, 0.1)]
+        >>> weights = tail.optimize(model, tail.MaxReturn(), limits)
+        >>> int((weights != 0).sum())
+        10
+    """
 
     name = "max-return"
     uses_covariance = False
@@ -45,7 +52,17 @@ class MaxReturn(_SeeksReturn):
 
 @dataclass(frozen=True)
 class MeanVariance(_SeeksReturn):
-    """Maximise (μ − r)·w − γ/2·wᵀΣw, where γ is `risk_aversion`."""
+    """Maximise (μ − r)·w − γ/2·wᵀΣw, where γ is `risk_aversion`.
+
+    Args:
+        risk_aversion: γ.
+
+    Examples:
+        >>> limits = [tail.LongOnly()]
+        >>> weights = tail.optimize(model, tail.MeanVariance(3), limits)
+        >>> float(round(weights.sum(), 4))
+        1.0
+    """
 
     name = "mean-variance"
     risk_aversion: float = 5.0
@@ -64,6 +81,12 @@ class MaxSharpe(_SeeksReturn):
 
     That is the `MeanVariance` portfolio whose γ is its own mean over its own variance. The frontier
     is concave, so there is one such γ under any convex constraints.
+
+    Examples:
+        >>> limits = [tail.LongOnly()]
+        >>> weights = tail.optimize(model, tail.MaxSharpe(), limits)
+        >>> float(round(weights.sum(), 4))
+        1.0
     """
 
     name = "max-sharpe"

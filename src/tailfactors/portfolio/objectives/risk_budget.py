@@ -41,6 +41,12 @@ class RiskBudget(Invested):
         measure: "volatility", or "es" for expected shortfall.
         by: "asset" or "factor".
         level: of the expected shortfall; 0.95 by default.
+
+    Examples:
+        >>> weights = tail.optimize(model, tail.RiskBudget())
+        >>> shares = weights * (model.covariance() @ weights)
+        >>> bool(np.allclose(shares / shares.sum(), 1 / 40))
+        True
     """
 
     name = "risk-budget"

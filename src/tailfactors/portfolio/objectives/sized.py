@@ -39,7 +39,16 @@ class Sized(Objective):
 
 @dataclass(frozen=True)
 class Kelly(Sized):
-    """Maximise μ·w − λ·wᵀΣw."""
+    """Maximise μ·w − λ·wᵀΣw.
+
+    Args:
+        volatility: annual; what the portfolio would have with no constraints. 10% by default.
+
+    Examples:
+        >>> weights = tail.optimize(model, tail.Kelly())
+        >>> bool(np.allclose(weights, tail.kelly(model), atol=1e-5))
+        True
+    """
 
     name = "kelly"
 
@@ -55,6 +64,14 @@ class FatTailed(Sized):
 
     On the prior or views, the sum gives way to the fourth moment of those exposures' own history.
     The residuals are charged for their variance and, where they are expected to earn, their tails.
+
+    Args:
+        volatility: annual; what the portfolio would have with no constraints. 10% by default.
+
+    Examples:
+        >>> weights = tail.optimize(model, tail.FatTailed())
+        >>> bool(np.allclose(weights, tail.fat_tailed(model), atol=1e-5))
+        True
     """
 
     name = "fat-tailed"
@@ -62,6 +79,15 @@ class FatTailed(Sized):
 
 @dataclass(frozen=True)
 class Hybrid(Sized):
-    """Minimise (w − h)ᵀΣ(w − h), where h = `hybrid(model)` has equal risk in each factor."""
+    """Minimise (w − h)ᵀΣ(w − h), where h = `hybrid(model)` has equal risk in each factor.
+
+    Args:
+        volatility: annual; what the portfolio would have with no constraints. 10% by default.
+
+    Examples:
+        >>> weights = tail.optimize(model, tail.Hybrid())
+        >>> bool(np.allclose(weights, tail.hybrid(model), atol=1e-5))
+        True
+    """
 
     name = "hybrid"

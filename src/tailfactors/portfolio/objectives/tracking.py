@@ -25,6 +25,15 @@ class MinTrackingError(Invested):
 
     For `benchmark` weights b, by default equal, that is (w − b)ᵀΣ(w − b). For a series of simple
     `returns`, it is the sample variance over the dates that it shares with the assets.
+
+    Args:
+        benchmark: weights by asset.
+        returns: a dated series, to follow instead.
+
+    Examples:
+        >>> weights = tail.optimize(model, tail.MinTrackingError(returns=returns["S007"]))
+        >>> weights.idxmax()
+        'S007'
     """
 
     name = "min-tracking-error"

@@ -83,7 +83,7 @@ def orders(
         sell), the shares `after`, the `price` and the order's `value` in the base currency, and the
         `weight` reached against the `target`. `attrs` has the "cash" left, and the "costs".
 
-    Example:
+    Examples:
         >>> book = tail.Book.from_quantities({"A": 10}, {"A": 50.0, "B": 30.0}, cash=500.0)
         >>> tail.orders({"A": 0.2, "B": 0.8}, book)["order"].to_dict()
         {'A': -6.0, 'B': 26.0}
