@@ -107,7 +107,7 @@ class Bounds(Constraint):
                 side = inputs.by_asset(limit, "Bounds", sign * np.inf)
                 named = labelled(limit, "Bounds")
                 asked = named.index[sign * named < 0]
-                if len(unmet := asked[~asked.isin(inputs.assets[inputs.tradable])]):
+                if len(unmet := asked[inputs.assets[inputs.tradable].get_indexer(asked) < 0]):
                     raise InfeasibleError(
                         f"Bounds ask for a position in {listing(unmet)}, with no recent price to "
                         "trade at: add its returns, or drop that limit"
