@@ -18,7 +18,6 @@ from tailfactors.portfolio.constraints.limits import (
     require_number,
 )
 from tailfactors.portfolio.inputs.optimizer_inputs import OptimizerInputs
-from tailfactors.portfolio.inputs.tables import labelled
 from tailfactors.portfolio.mandates.benchmark import ROUNDING, benchmark_weights, less_fixed
 from tailfactors.portfolio.solver.feasible_set import (
     ConstraintBlock,
