@@ -1,5 +1,6 @@
 """What a page says of runs whose returns are planted."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -82,6 +83,33 @@ def test_less_tail_risk_needs_both_measures_to_agree(run, ours, theirs, words):
 def test_a_poor_record_withdraws_the_advice_to_hold(run, ours, theirs, words):
     assert verdicts.objection(planted(run, ours, theirs), ["Equal-weight"]).startswith(words)
     assert not verdicts.objection(planted(run, CALM + 0.001, OTHER + 0.0011), ["Equal-weight"])
+
+
+def test_a_clearly_better_strategy_is_named_even_if_it_is_no_simple_one(run):
+    others = planted(run, CALM + 0.001, OTHER).results
+    best = replace(run, returns=others["equal-weight"].returns + 0.004)
+    evidence = verdicts.did_it_work(Record({**others, "kelly": best})).evidence
+    assert re.search(r"clearly higher, [\d.]+, for the Kelly strategy", evidence)
+
+
+def test_borrowing_for_nothing_is_a_warning(run):
+    levered = replace(run, exposure=3 * run.exposure)
+    assert "borrowed 200% of its capital" in tail.backtest_report({"mine": levered}).notices[0]
+    assert not tail.backtest_report({"mine": replace(levered, cash=run.cash + 1e-4)}).notices
+
+
+def test_runs_made_apart_are_judged_on_the_periods_that_they_share(run):
+    late = replace(run, returns=run.returns[700:], cash=run.cash[700:])
+    with pytest.warns(tail.TailFactorsWarning, match="cut to those they share"):
+        page = tail.backtest_report({"all": run, "late": late})
+    assert page.tables["out_of_sample"]["growth"].tolist() == [late.summary()["growth"]] * 2
+    assert "cut to those they share" in page.notices[0]
+
+
+def test_a_book_of_cash_is_compared_with_nothing(run):
+    record = planted(run, 0 * CALM, OTHER)
+    assert "no Sharpe ratio" in verdicts.did_it_work(record).evidence
+    assert not [*verdicts.tails(record)]
 
 
 def test_a_few_days_are_not_blown_up_into_a_year(run):

@@ -112,8 +112,10 @@ def build_report(
         record = evidence.record(offered, cost_bps, progress)
         is_hindsight = next(iter(offered.rules)) in offered.hindsight
         how = _HINDSIGHT if is_hindsight else "out of sample"
-        # No other strategy keeps to a mandate.
-        objection = verdicts.objection(record, [] if mandate else [*weights]) if record else ""
+        objection = ""
+        if record and not is_hindsight:
+            # No other strategy keeps to a mandate.
+            objection = verdicts.objection(record, [] if mandate else [*weights])
         tested = whose if book is not None else called(str(chosen.name))
         coverage = [
             coverage_section(past, tested, isinstance(book, Exposures))
@@ -139,7 +141,7 @@ def build_report(
             ],
             lead=[lead_chart(record, how)] if record else [],
             facts=facts,
-        ).noting(*notices)
+        ).noting(*notices, *(verdicts.unpaid_interest(record) if record else ()))
 
 
 def _holdings(

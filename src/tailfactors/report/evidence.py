@@ -13,6 +13,7 @@ from tailfactors.backtest.forecasts.risk_backtest import backtest_risk
 from tailfactors.backtest.forecasts.risk_record import RiskBacktest
 from tailfactors.backtest.mandates import Position
 from tailfactors.backtest.past import BacktestData, Past
+from tailfactors.backtest.results.benchmark import on_dates
 from tailfactors.backtest.schedule import periods_in, usual_window
 from tailfactors.backtest.strategies import Strategy
 from tailfactors.backtest.walk_forward import walk_forward
@@ -127,6 +128,9 @@ class Evidence:
     ) -> Record | None:
         if not self.is_tested:
             return None
+        if not isinstance(offers.benchmark, str | None):
+            # One that does not cover the test is refused before the work, not after it.
+            on_dates(offers.benchmark, self.panel.returns.index[self.window - 1 :])
         month = periods_in(1, self.year)
         n_periods, n_assets = self.panel.returns.shape
         affordable = min(max(_CELLS_IN_WINDOWS // (self.window * n_assets), 12), _MOST_REBALANCES)

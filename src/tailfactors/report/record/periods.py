@@ -16,7 +16,7 @@ _SPELLINGS = {"ltcm": "LTCM", "us": "US", "monday": "Monday"}
 def by_year(earned: pd.DataFrame, periods_per_year: float) -> pd.DataFrame:
     """Compound returns. A first or last year that is not whole has a star."""
     years = (1 + earned).groupby(earned.index.year)
-    table, counts = years.prod(min_count=1) - 1, years.size()
+    table, counts = years.prod() - 1, years.size()
     is_part = (counts < 0.95 * periods_per_year) & counts.index.isin(counts.index[[0, -1]])
     labels = [f"{year}{'*' * part}" for year, part in is_part.items()]
     return table.set_axis(pd.Index(labels, name="year"))
@@ -32,7 +32,6 @@ def by_month(returns: pd.Series) -> pd.DataFrame:
 
 def drawdowns(earned: pd.DataFrame) -> pd.DataFrame:
     """The first column's falls from a peak, the deepest first, and what the others earned then."""
-    earned = earned[earned.iloc[:, 0].notna()]
     dates, values = earned.index, earned.to_numpy()
     depths = drawdown(values[:, 0])
     edges = np.flatnonzero(np.diff(depths > 0, prepend=False, append=False)).reshape(-1, 2)
@@ -72,7 +71,7 @@ def crises(earned: pd.DataFrame, periods_per_year: float) -> pd.DataFrame:
             part = earned.iloc[dates.searchsorted(start) : _stop(dates, end, periods_per_year)]
             if len(part):
                 words = " ".join(_SPELLINGS.get(word, word) for word in key.split("-"))
-                returns = (1 + part).prod(skipna=False) - 1
+                returns = (1 + part).prod() - 1
                 name = words[0].upper() + words[1:]
                 rows[name] = [*map(period_label, part.index[[0, -1]]), *returns]
     table = pd.DataFrame([*rows.values()], [*rows], ["from", "to", *earned.columns])

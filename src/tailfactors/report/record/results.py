@@ -9,9 +9,10 @@ import pandas as pd
 from tailfactors.backtest.results.comparison import RISK_MEASURES, compare
 from tailfactors.backtest.results.result import WalkForward, summarise
 from tailfactors.data.frames import Table
-from tailfactors.errors import OptionError, require_choice
+from tailfactors.errors import DataError, OptionError, notify
 from tailfactors.report.formats import factor_table, title_of
 from tailfactors.report.record import periods
+from tailfactors.report.record.words import span
 from tailfactors.stats.moments import drawdown
 
 _FEWEST_TO_COMPARE = 10
@@ -19,9 +20,28 @@ _SIMPLE = ("targeted-equal-weight", "equal-weight")
 _OF_RETURNS = [*RISK_MEASURES, "growth", "mean"]
 
 
+def on_shared_periods(results: Mapping[str, WalkForward]) -> Mapping[str, WalkForward]:
+    """Runs that were made apart can be set side by side only where they overlap."""
+    if not isinstance(results, Mapping) or not results:
+        raise OptionError('give walk-forward results by name, as {"mine": walk_forward(...)}')
+    shared = pd.concat([run.returns for run in results.values()], axis=1, join="inner").index
+    if all(len(run.returns) == len(shared) for run in results.values()):
+        return results
+    if len(shared) < 2:
+        raise DataError("these runs have no periods in common: give each its own page")
+    notify(f"The runs cover different periods, so each is cut to those they share: {span(shared)}.")
+    dated = ("returns", "cash", "costs", "exposure", "turnover")
+    return {
+        name: replace(
+            run, **{part: getattr(run, part).loc[shared[0] : shared[-1]] for part in dated}
+        )
+        for name, run in results.items()
+    }
+
+
 @dataclass(frozen=True, eq=False)
 class Record:
-    """The first run is on trial. The arguments are those of `summarise`.
+    """Runs over the same periods, of which the first is on trial. The arguments are those of `summarise`.
 
     `summary` and `differences` are by the runs' own names, and all else by their titles.
     """
@@ -30,12 +50,6 @@ class Record:
     benchmark: str | Table | None = None
     trials: int | None = None
     by_factor: bool = False
-
-    def __post_init__(self) -> None:
-        if not isinstance(self.results, Mapping) or not self.results:
-            raise OptionError('give walk-forward results by name, as {"mine": walk_forward(...)}')
-        if isinstance(self.benchmark, str):
-            require_choice("benchmark", self.benchmark, self.results)
 
     @cached_property
     def titles(self) -> dict[str, str]:
@@ -62,7 +76,7 @@ class Record:
     @cached_property
     def benchmark_name(self) -> str | None:
         if self.benchmark is None or isinstance(self.benchmark, str):
-            return self.benchmark and self.titles[self.benchmark]
+            return self.benchmark and self.titles.get(self.benchmark)
         return "Benchmark series" if "Benchmark" in self.runs else "Benchmark"
 
     @cached_property
@@ -102,7 +116,7 @@ class Record:
         for name, run in self._series.items():
             table = table.astype(dict.fromkeys(("failures", "delistings", "ruined"), object))
             table.loc[name] = run.summary()[_OF_RETURNS]
-        falls = drawdown(self.earned[table.index].fillna(0.0).to_numpy())
+        falls = drawdown(self.earned[table.index].to_numpy())
         return table.assign(max_drawdown=falls.max(axis=0))
 
     @cached_property
@@ -112,7 +126,7 @@ class Record:
 
     @cached_property
     def _gaps(self) -> pd.DataFrame | None:
-        if self.earned.shape[1] < 2 or len(self.earned.dropna()) < _FEWEST_TO_COMPARE:
+        if self.earned.shape[1] < 2 or len(self.earned) < _FEWEST_TO_COMPARE:
             return None
         return compare(self.runs | self._series, self.name)
 

@@ -12,6 +12,9 @@ from tailfactors.report.record.periods import drawdowns
 from tailfactors.report.record.results import Record
 from tailfactors.report.record.words import called, opening
 
+# As a share of capital.
+_MUCH = 0.1
+
 
 def _earning(record: Record, name: str) -> tuple[float, str]:
     """Its growth, and over what. Less than a year is not blown up into one."""
@@ -71,6 +74,8 @@ def did_it_work(record: Record, how: str = "Out of sample") -> Finding:
     growth, over = _earning(record, record.name)
     verb = "grew" if growth >= 0 else "lost"
     claim = f"{how} and after costs, {subject} {verb} {abs(growth):.1%} {over}"
+    if pd.isna(ours["sharpe_ratio"]):
+        return Finding(f"{claim}.", "Its returns did not vary, so it has no Sharpe ratio.", "warn")
     luck = ", which could be luck" * (not abs(ours["sharpe_ratio"]) > margin)
     evidence = (
         f"Its return for the risk, or Sharpe ratio, was {ours['sharpe_ratio']:z.2f} ± {margin:.2f} "
@@ -93,12 +98,16 @@ def did_it_work(record: Record, how: str = "Out of sample") -> Finding:
     else:
         standing = f"led {called(theirs.drop(above).idxmax())}, by no more than luck explains"
     ratios = _joined([f"{ratio:z.2f} for {called(name)}" for name, ratio in theirs.items()])
-    return Finding(f"{claim}. For its risk, it {standing}.", f"{evidence} It was {ratios}.", tone)
+    evidence += f" It was {ratios}."
+    leads = record.leads.xs("sharpe_ratio", level="measure").drop(record.rivals)
+    if len(ahead := table.loc[leads.index[leads["high"] < 0], "sharpe_ratio"]):
+        evidence += f" It was clearly higher, {ahead.max():z.2f}, for {called(ahead.idxmax())}."
+    return Finding(f"{claim}. For its risk, it {standing}.", evidence, tone)
 
 
 def tails(record: Record) -> Iterator[Finding]:
     """Less tail risk takes one measure that is clearly lower, and the other no higher."""
-    if record.leads is None or record.run.is_ruined:
+    if record.leads is None or pd.isna(record.table.loc[record.name, "sharpe_ratio"]):
         return
     rival, measures = record.rivals[0], ["es", "excess_kurtosis"]
     ours, theirs = record.table.loc[record.name], record.table.loc[rival]
@@ -160,6 +169,18 @@ def mishaps(record: Record) -> Iterator[Finding]:
         yield Finding("Some strategies lost all their capital.", f"{listing(ruined)}.", "bad")
 
 
+def unpaid_interest(record: Record) -> Iterator[str]:
+    """A notice, if the first run borrowed much for nothing."""
+    exposure, subject = record.run.exposure, opening(called(record.name))
+    if (
+        borrowed := (exposure["net"] - 1).clip(lower=0).mean()
+    ) > _MUCH and not record.run.cash.any():
+        yield (
+            f"{subject} borrowed {borrowed:.0%} of its capital on average, and paid no interest, "
+            "which flatters it. Give a rate with risk_free (--risk-free)."
+        )
+
+
 def key_figures(record: Record, is_hindsight: bool = False) -> list[KeyFigure]:
     table = record.table
     growths = pd.Series({name: _earning(record, name)[0] for name in table.index})
@@ -168,7 +189,8 @@ def key_figures(record: Record, is_hindsight: bool = False) -> list[KeyFigure]:
         ours = values[record.name]
         for rival in record.rivals[:1]:
             if pd.notna(theirs := values[rival]):
-                note += f" {rival}:\N{NO-BREAK SPACE}{theirs:z{form}}."
+                name = opening(called(rival).removeprefix("the "))
+                note += f" {name}:\N{NO-BREAK SPACE}{theirs:z{form}}."
         return KeyFigure(label, "–" if pd.isna(ours) else f"{ours:z{form}}", note)
 
     worst = drawdowns(record.earned[[record.name]])[:1]["trough"]

@@ -25,7 +25,7 @@ from tailfactors.report.page import (
     Section,
 )
 from tailfactors.report.record import verdicts
-from tailfactors.report.record.results import Record
+from tailfactors.report.record.results import Record, on_shared_periods
 from tailfactors.report.record.words import (
     MEANINGS,
     TERMS,
@@ -75,7 +75,9 @@ def backtest_report(
         >>> list(tail.backtest_report(runs).tables["by_year"])
         ['Ledoit-Wolf', 'Equal-weight']
     """
-    return backtest_page(Record(results, benchmark, trials, by_factor), method, subtitle)
+    with copied_notices() as notices:
+        record = Record(on_shared_periods(results), benchmark, trials, by_factor)
+    return backtest_page(record, method, subtitle).noting(*notices)
 
 
 def backtest_page(
@@ -118,7 +120,7 @@ def backtest_page(
         ],
         lead=[lead_chart(record)],
         facts=stated | ({"Method": method} if method else {}),
-    ).noting(*record.run.notices, *notices)
+    ).noting(*record.run.notices, *verdicts.unpaid_interest(record), *notices)
 
 
 def record_section(

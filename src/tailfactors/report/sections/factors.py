@@ -44,7 +44,7 @@ def factors_section(model: FactorModel, described: pd.DataFrame) -> Section:
     counting = [folds.count_fold(model)] if model.selection else []
     if not model.n_factors:
         claim = "These assets share no factor that stands clear of the noise."
-        none = Finding(claim, "Their risk is treated asset by asset.", "warn", leads=False)
+        none = Finding(claim, "So their risk is not split by factor.", "warn", leads=False)
         return Section(_TITLE, counting, [none], IN_SAMPLE, "Factors")
     table = model.summary().join(described).assign(verdict=_UNTESTED, stability=np.nan, change="")
     trust = history = None

@@ -123,7 +123,7 @@ class BookRisk:
             *[Notes(self.asides)] * bool(self.asides),
             Chart(
                 "risk_contributions",
-                risk_figures.contributions(by_factor["es"], by_asset["es"]),
+                risk_figures.contributions(by_factor["es"], by_asset["es"])[not model.n_factors :],
                 f"Of the {self.measure} ES of {self.name}. A negative share is a hedge.",
             ),
             *self._stresses(stated),
@@ -187,7 +187,7 @@ class BookRisk:
             )
 
     def _sources(self) -> Iterator[Finding]:
-        if not self.main.es > 0:
+        if not (self.main.es > 0 and self.model.n_factors):
             return
         by_factor, by_asset = (
             parts["es"] / self.main.es for parts in (self.main.by_factor, self.main.by_asset)
