@@ -44,7 +44,20 @@ def factor_history(
 ) -> FactorHistory:
     """Refit on evenly spaced rolling windows, and look for each of the model's factors in them.
 
-    The window is by default a third of the history, up to three years.
+    Args:
+        model: from `fit`.
+        window: in periods; by default a third of the history, up to three years.
+        n_windows: how many.
+        workers: processes, or a Dask scheduler's address; by default every core.
+        progress: called with the windows done, and their total.
+
+    Returns:
+        A `FactorHistory`, whose `changes()` says which factors appeared or faded.
+
+    Examples:
+        >>> history = tail.factor_history(model, 400, n_windows=3)
+        >>> history.variance_explained.shape == (3, model.n_factors)
+        True
     """
     require_model(model)
     model.require_factors("a history of the factors")

@@ -62,7 +62,22 @@ def reliability(
 ) -> Reliability:
     """Refit the factors to block-bootstrap resamples of the history.
 
-    Stability is a factor's average correlation with its match in a refit. The mean is annual.
+    Args:
+        model: from `fit`.
+        n_resamples: how many histories to draw.
+        confidence: that of the intervals.
+        seed: fixes the draws.
+        workers: processes, or a Dask scheduler's address; by default every core.
+        progress: called with the batches done, and their total.
+
+    Returns:
+        A `Reliability`. In its `factors`, stability is a factor's average correlation with its
+        match in a refit: firm from 0.9, and weak below 0.75. The mean is annual.
+
+    Examples:
+        >>> trust = tail.reliability(model, 20)
+        >>> len(trust.factors) == model.n_factors, bool(trust.factors["stability"].max() > 0.9)
+        (True, True)
     """
     require_between("confidence", confidence, 0, 1)
     refits = resample_factors(model, n_resamples, seed, workers, progress)

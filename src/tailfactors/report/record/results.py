@@ -41,7 +41,7 @@ def on_shared_periods(results: Mapping[str, WalkForward]) -> Mapping[str, WalkFo
 
 @dataclass(frozen=True, eq=False)
 class Record:
-    """Runs over the same periods, of which the first is on trial. The arguments are those of `summarise`.
+    """Runs over the same periods, the first of them on trial, with the options of `summarise`.
 
     `summary` and `differences` are by the runs' own names, and all else by their titles.
     """
