@@ -76,7 +76,7 @@ def decide_all(
             held: Floats = np.zeros(len(is_over))
             ledger.restate_from(restated)
             if rule.needs_holdings or has_halt:
-                ledger.run_to(stop)
+                ledger.run_saving_to(stop)
                 # Under a long lag the last order is still to be placed, and this follows from it.
                 row = next(reversed(ledger.orders), -1)
                 held = ledger.held if row < stop else decisions[name][row].weights * ~is_over

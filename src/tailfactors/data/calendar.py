@@ -64,7 +64,7 @@ def local_dates(index: pd.Index) -> pd.Index:
     if not isinstance(index, pd.DatetimeIndex):
         return index
     local = index.tz_localize(None) if index.tz else index
-    if is_daily(local.as_unit("us").to_numpy()):
+    if is_daily(local.values.astype("datetime64[us]", copy=False)):
         return local
     days = local.normalize()
     # A single row is too little to tell, and most data is daily.

@@ -11,6 +11,7 @@ from importlib import import_module
 from threading import Condition, Thread
 from typing import Any
 
+from tailfactors.parallel.memory import keep_freed_memory
 from tailfactors.parallel.processes import pool_of_one
 from tailfactors.parallel.task import CannotSendError, Outcome, Parcel, open_parcel, run_opened
 
@@ -33,6 +34,7 @@ def are_waiting() -> bool:
 @contextmanager
 def started_ahead(module: str) -> Iterator[None]:
     """For a command: helpers import `module` while it does the same, and end when it does."""
+    keep_freed_memory()
     with suppress(OSError, NotImplementedError):
         for _ in range(min(spare_cores(), _MOST_STARTED_AHEAD)):
             _idle.append(pool_of_one())

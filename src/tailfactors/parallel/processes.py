@@ -9,6 +9,7 @@ from multiprocessing.connection import Connection, Pipe, wait
 from threading import RLock, Thread
 from typing import Any
 
+from tailfactors.parallel.memory import keep_freed_memory
 from tailfactors.parallel.task import Parcel
 
 # A script's next job finds them started. Until they end, they hold the last job's data.
@@ -60,3 +61,4 @@ def _follow_caller(lifeline: Connection) -> None:
     Thread(target=leave, daemon=True).start()
     # Ctrl-C reaches the whole process group, and is the caller's to handle.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    keep_freed_memory()

@@ -15,6 +15,8 @@ _DENSE_SIZE = 96
 # With more rows than this for each direction, forming the Gram matrix costs more than Lanczos on
 # the data. Timed from 756 × 500 to 2,520 × 2,500, for 5 to 25 directions.
 _ROWS_PER_DIRECTION = 40
+# Lanczos reads all the data at each step, which takes this much longer once it outgrows the cache.
+_CACHE_BYTES, _BEYOND_CACHE = 2**23, 2.5
 
 Eigenpairs: TypeAlias = tuple[Floats, Floats]
 
@@ -27,7 +29,8 @@ def leading_directions(centred: Floats, count: int) -> Eigenpairs:
     is_wide = centred.shape[1] > centred.shape[0]
     tall = centred.T if is_wide else centred
     size, found = tall.shape[1], None
-    if size > max(_DENSE_SIZE, _ROWS_PER_DIRECTION * count):
+    slowdown = _BEYOND_CACHE if tall.nbytes > _CACHE_BYTES else 1
+    if size > max(_DENSE_SIZE, _ROWS_PER_DIRECTION * slowdown * count):
         found = _by_lanczos(lambda row: (row @ tall.T) @ tall, size, tall.dtype, count)
     values, vectors = found or leading_eigenvectors(tall.T @ tall, count)
     if is_wide:

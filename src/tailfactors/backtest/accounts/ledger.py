@@ -27,6 +27,8 @@ SPREAD_OUT = "the participation limit spread the order over later periods"
 _ROUNDING = 1e-12
 # Periods that are run at once. A book that is resized sooner has run the rest for nothing.
 _LONGEST_STRETCH = 32
+# The states to go back to. They reach well past the rows that the screen may restate.
+_SAVED_EVERY, _MOST_SAVED = 5, 25
 
 
 @dataclass(frozen=True)
@@ -122,7 +124,15 @@ class Ledger:
     def run_to(self, stop: int) -> None:
         while self.row < stop and self.ruin is None:
             self._stretch(stop)
-        self._saved[self.row] = self._state()
+
+    def run_saving_to(self, stop: int) -> None:
+        """The same, for a tape whose last rows may yet be restated."""
+        while self.row < stop and self.ruin is None:
+            if self.row >= next(reversed(self._saved)) + _SAVED_EVERY:
+                self._saved[self.row] = self._state()
+            self._stretch(stop)
+        for row in [*self._saved][1:-_MOST_SAVED]:
+            del self._saved[row]
 
     def books_to(self, stop: int) -> Floats:
         """Run on, and give the book that was held through each of these periods."""

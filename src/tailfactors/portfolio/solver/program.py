@@ -91,6 +91,8 @@ class Program:
         if is_constant and 0.1 < self._dual_scale / dual_scale < 10:
             return
         self._dual_scale = dual_scale
+        # With one step to take, single precision would cost more in refinement than it saved.
+        self._system.trusts_single &= not is_constant
         forms = [(2 * self.scale, form) for form in self.objective.curvature(x[: self.n_weights])]
         for cone in self.cones:
             cone.scale_at(sz[:, cone.at])

@@ -43,6 +43,8 @@ _NEAR_BREAKPOINT = 0.01
 # Against the objective at the guess: an optimum below the first, as a book of bills is, is solved
 # again on its own scale, down to the second.
 _RESCALE_BELOW, _LEAST_RESCALE = 1e-5, 1e-11
+# Against the typical asset's own variance.
+_WILD = 1e3
 
 _MOST_VIOLATION = 1e-6
 # Against the size of the objective.
@@ -69,6 +71,7 @@ def optimum(objective: ObjectiveFunction, feasible: FeasibleSet, guess: Floats) 
         raise NoPortfolioError
     if frozen := _frozen(objective, feasible):
         return frozen
+    guess = _without_wild_assets(objective, guess)
     try:
         solved = _WorkingSet(objective, feasible, guess).run()
     except SolverError:
@@ -84,6 +87,15 @@ def optimum(objective: ObjectiveFunction, feasible: FeasibleSet, guess: Floats) 
             again = finer.run()
             return again.optimum(_checked(again.weights, feasible))
     return solved.optimum(weights)
+
+
+def _without_wild_assets(objective: ObjectiveFunction, guess: Floats) -> Floats:
+    """One broken price series would set the scale of a variance, which is then solved twice."""
+    if not objective.form or objective.linear.any():
+        return guess
+    own = objective.form.diagonal
+    tame = guess * (own <= _WILD * np.median(own))
+    return tame if 2 * np.abs(tame).sum() > np.abs(guess).sum() else guess
 
 
 def _frozen(objective: ObjectiveFunction, feasible: FeasibleSet) -> Optimum | None:
