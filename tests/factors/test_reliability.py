@@ -43,11 +43,11 @@ def test_intervals_cover_the_truth_about_as_often_as_stated():
     for _ in range(120):
         model = tail.fit(draw(750), n_factors=2, previous=truth)
         trust = tail.reliability(model, 100)
-        table, bounds = trust.factors, tail.weight_intervals(trust)
+        table, bounds = trust.factors, tail.weight_intervals(trust, volatility=0.02)
         mean = true["sharpe_ratio"] * model.summary()["volatility"]
         # The intervals take today's risk forecast as given, so the true book is sized by it too.
-        sized = tail.fat_tailed(truth)
-        sized *= 0.1 / np.sqrt(252) / tail.forecast_risk(model, sized).volatility
+        sized = tail.fat_tailed(truth, 0.02)
+        sized *= 0.02 / np.sqrt(252) / tail.forecast_risk(model, sized).volatility
         hits.append(
             [
                 mean.between(table["mean_low"], table["mean_high"]).mean(),

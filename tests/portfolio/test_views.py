@@ -279,3 +279,12 @@ def test_a_best_ratio_that_lies_beyond_any_budget_is_held_to_the_usual_leverage(
     with pytest.warns(tail.TailFactorsWarning, match="unlimited gross exposure"):
         found = tail.optimize(MODEL, tail.MaxSharpe(), expected_returns=view)
     assert found.abs().sum() == pytest.approx(4)
+
+
+def test_intervals_keep_to_the_cap_on_leverage():
+    trust = tail.reliability(MODEL, 20)
+    with pytest.warns(tail.TailFactorsWarning, match="nearest within 4 times"):
+        found = tail.weight_intervals(trust, "kelly", 1.9)
+    middle = (found["low"] + found["high"]) / 2
+    assert middle.abs().sum() < 1.5 * found["weight"].abs().sum() < 6.01
+    assert tail.kelly(MODEL, 1.9, max_leverage=np.inf).abs().sum() > 9

@@ -19,6 +19,7 @@ from tailfactors.factors.estimation.usable import SCREEN_CONTEXT
 from tailfactors.factors.fit import fit
 from tailfactors.factors.model import FactorModel
 from tailfactors.portfolio.beliefs.views import ExpectedReturns
+from tailfactors.portfolio.inputs.sources import FittedModel
 from tailfactors.portfolio.inputs.tables import labelled
 from tailfactors.portfolio.mandates.dating import row_of
 
@@ -46,6 +47,7 @@ class Past:
     first: int
     stop: int
     _models: dict[tuple[FactorModel | None, Hashable], FactorModel] = field(default_factory=dict)
+    _sources: dict[FactorModel, FittedModel] = field(default_factory=dict)
 
     @cached_property
     def trading(self) -> Mask:
@@ -117,6 +119,12 @@ class Past:
         """A model for its risk alone. That is the same in any rotation, so any that is fitted."""
         rotated = self._models.get((None, _key(fit_options)))
         return rotated or self.model(None, **{"method": "pca"} | fit_options)
+
+    def source(self, model: FactorModel) -> FittedModel:
+        """The built-in strategies on one model share its prior."""
+        if model not in self._sources:
+            self._sources[model] = FittedModel(model)
+        return self._sources[model]
 
     def _dates(self) -> pd.Index:
         # A view of the dates would lead to later ones.

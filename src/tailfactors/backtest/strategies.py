@@ -233,7 +233,7 @@ def _targeted(name: str, options: dict[str, Any]) -> Strategy:
             model = refit(past)
             signal = past.signal() if takes_signal else None
             told = rule if signal is None else replace(rule, expected_returns=signal)
-            weights, last = told.decide(model, past.rate, last)
+            weights, last = told.decide(past.source(model), past.rate, last)
             return weights
 
         return decide

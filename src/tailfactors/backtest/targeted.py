@@ -14,6 +14,7 @@ from tailfactors.portfolio.closed_forms.forms import FORMS, Form
 from tailfactors.portfolio.closed_forms.signal import Signal
 from tailfactors.portfolio.defaults import usual_leverage, usual_sizing
 from tailfactors.portfolio.inputs.optimizer_inputs import OptimizerInputs
+from tailfactors.portfolio.inputs.sources import FittedModel
 from tailfactors.portfolio.sizing import scale_to, within_leverage
 from tailfactors.risk.volatility import Sizing, annual_volatility
 
@@ -65,11 +66,12 @@ class TargetedRule:
         return 0.5 if self.carry is None else self.carry
 
     def decide(
-        self, model: FactorModel, rate: float, last: pd.Series | None
+        self, source: FittedModel, rate: float, last: pd.Series | None
     ) -> tuple[pd.Series, pd.Series | None]:
         """The weights, and what to pass as `last` the next time."""
+        model = source.model
         inputs = OptimizerInputs.of(
-            model,
+            source,
             expected_returns=self.expected_returns,
             risk_free=rate,
             allows_unknown_assets=True,

@@ -40,7 +40,9 @@ class Prior:
     @classmethod
     def of(cls, model: FactorModel, risky: Mask, valued: Mask) -> "Prior":
         """The scale is that at which b earns what equal Sharpe ratios would give it."""
-        volatilities, book = model.volatilities.to_numpy(), _diversified(model, risky)
+        volatilities, book = model.volatilities.to_numpy(), np.zeros(len(risky))
+        root = np.linalg.cholesky(model.factor_covariance).T @ model.loadings.to_numpy()[risky].T
+        book[risky] = diversified(root, volatilities[risky], model.compounds)
         span = Span(model, risky, valued, book)
         means = span.scores @ span.held @ span.scores
         year = model.periods_per_year
@@ -52,13 +54,10 @@ class Prior:
         return self.means @ self.span.exposures * self.span.model.periods_per_year
 
 
-def _diversified(model: FactorModel, risky: Mask) -> Floats:
-    volatilities, book = model.volatilities.to_numpy()[risky], np.zeros(len(risky))
-    root = np.linalg.cholesky(model.factor_covariance).T @ model.loadings.to_numpy()[risky].T
-    root /= volatilities
+def diversified(root: Floats, volatilities: Floats, has_one_scale: bool) -> Floats:
+    """b, where rootᵀ·root is the covariance that the factors explain."""
+    root = root / volatilities
     ridge = _RIDGE * np.linalg.eigvalsh(root @ root.T).max(initial=1)
-    shrunk = LowRankCovariance(1 - np.square(root).sum(axis=0) + ridge, root)
-    # Changes in their own units have no common scale on which to be calm.
-    least = _CALMEST * np.median(volatilities) * model.compounds
-    book[risky] = shrunk.solve(np.ones(len(volatilities))) / np.maximum(volatilities, least)
-    return book
+    shrunk = LowRankCovariance(np.maximum(1 - np.square(root).sum(axis=0), 0) + ridge, root)
+    least = _CALMEST * np.median(volatilities) * has_one_scale
+    return shrunk.solve(np.ones(len(volatilities))) / np.maximum(volatilities, least)

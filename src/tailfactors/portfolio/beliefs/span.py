@@ -1,5 +1,6 @@
 """The portfolios that the closed forms combine: the factors', and perhaps one more."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -23,17 +24,19 @@ class Span:
     valued: Mask
     """The assets with an exposure. One like cash has none, and so is no way to lever a factor."""
     book: Floats | None = None
-    """What the factors leave of this book is the last portfolio. If that has next to no risk, it is
-    shared out among the factors' instead."""
+    """What the factors leave of this book is the last portfolio."""
 
     @cached_property
     def _factors(self) -> tuple[Floats, Floats, Floats]:
         returns = self.model.factor_returns.to_numpy()
         portfolios = self.model.factor_weights.to_numpy() * self.risky[:, None]
         loadings, spreads = self.model.loadings.to_numpy().T * self.valued, returns.std(axis=0)
-        # With gaps, a factor's portfolio loads on that factor alone only after this correction.
-        exposures = np.linalg.lstsq(loadings @ portfolios, loadings, rcond=1e-9)[0]
-        return portfolios / spreads, exposures * spreads[:, None], standardise(returns)
+        portfolios = portfolios / spreads
+        return (
+            portfolios,
+            exposures_to(portfolios, loadings * spreads[:, None]),
+            standardise(returns),
+        )
 
     @cached_property
     def _returns(self) -> Floats:
@@ -44,16 +47,7 @@ class Span:
         portfolios, exposures, scores = self._factors
         if self.book is None:
             return portfolios, scores, np.zeros(len(exposures))
-        held = exposures @ self.book
-        remainder = self.book - portfolios @ held
-        earned = self._returns @ remainder
-        if (spread := earned.std()) <= _LEAST_REMAINDER * np.linalg.norm(held):
-            return portfolios + np.outer(remainder, held / (held @ held)), scores, held
-        return (
-            np.column_stack([portfolios, remainder / spread]),
-            np.column_stack([scores, (earned - earned.mean()) / spread]),
-            np.append(held, spread),
-        )
+        return with_remainder(portfolios, exposures, scores, self.book, self._returns.__matmul__)
 
     @property
     def portfolios(self) -> Floats:
@@ -79,3 +73,31 @@ class Span:
         betas = self.scores[:, -1] @ self._returns
         betas = (betas - betas @ portfolios @ exposures) * self.valued
         return np.vstack([exposures, betas / (betas @ self.portfolios[:, -1])])
+
+
+def exposures_to(portfolios: Floats, loadings: Floats) -> Floats:
+    """With gaps, a factor's portfolio loads on that factor alone only after this correction."""
+    return np.linalg.lstsq(loadings @ portfolios, loadings, rcond=1e-9)[0]
+
+
+def with_remainder(
+    portfolios: Floats,
+    exposures: Floats,
+    scores: Floats,
+    book: Floats,
+    earned_by: Callable[[Floats], Floats],
+) -> tuple[Floats, Floats, Floats]:
+    """The portfolios and scores with what they leave of the book, and how much it holds of each.
+
+    A remainder with next to no risk is shared out among the portfolios instead.
+    """
+    held = exposures @ book
+    remainder = book - portfolios @ held
+    earned = earned_by(remainder)
+    if (spread := earned.std()) <= _LEAST_REMAINDER * np.linalg.norm(held):
+        return portfolios + np.outer(remainder, held / (held @ held)), scores, held
+    return (
+        np.column_stack([portfolios, remainder / spread]),
+        np.column_stack([scores, (earned - earned.mean()) / spread]),
+        np.append(held, spread),
+    )

@@ -50,7 +50,7 @@ class OptimizerInputs:
     @classmethod
     def of(
         cls,
-        given: RiskModel | Table,
+        given: RiskModel | Table | Source,
         *,
         expected_returns: ExpectedReturns | None = None,
         risk_free: RiskFree = 0.0,

@@ -232,8 +232,10 @@ class PlainReturns(ObservedSource):
         return LowRankCovariance(np.zeros(len(self.assets)), root)
 
 
-def as_source(given: RiskModel | Table, screen: bool) -> Source:
+def as_source(given: RiskModel | Table | Source, screen: bool) -> Source:
     require_flag("screen", screen)
+    if isinstance(given, Source):
+        return given
     if not isinstance(given, RiskModel):
         sample = Sample.of(*settled(given, method="pca", screen=screen and None))
         notify(*sample.notices)
