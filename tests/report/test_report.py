@@ -42,6 +42,10 @@ def test_it_opens_with_what_to_hold_whether_that_worked_and_what_it_can_lose(rep
     assert report.facts["Window"] == "Each decision saw the last 260 days"
 
 
+def test_a_delisting_is_dated(report, returns):
+    assert report.tables["events"]["asset"].tolist()[-1:] == [returns.columns[-1]]
+
+
 def test_every_strategy_has_weights_and_a_record(report):
     assert list(report.tables["weights"]) == list(report.tables["out_of_sample"].index)
     assert len(report.tables["weights"].columns) == 7

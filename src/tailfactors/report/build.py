@@ -38,7 +38,7 @@ from tailfactors.report.sections.backtest import benchmark_fact, lead_chart, rec
 from tailfactors.report.sections.data import data_section
 from tailfactors.report.sections.factors import factors_section
 from tailfactors.report.sections.portfolios import invested, portfolio_section
-from tailfactors.report.sections.risk import BookRisk, book_in_words, coverage_section
+from tailfactors.report.sections.risk import BookRisk, book_in_words, coverage_section, is_money
 from tailfactors.risk.exposures import Exposures, as_exposures
 
 _HINDSIGHT = "with hindsight"
@@ -118,7 +118,7 @@ def build_report(
             objection = verdicts.objection(record, [] if mandate else [*weights])
         tested = whose if book is not None else called(str(chosen.name))
         coverage = [
-            coverage_section(past, tested, isinstance(book, Exposures))
+            coverage_section(past, tested, is_money(book))
             for past in evidence.forecasts(getattr(book, "book", book), record)
         ]
         sections = [
@@ -152,8 +152,7 @@ def _holdings(
         return None, None
     if mapped := as_exposures(model, holdings):
         weights = mapped.book.weights if mapped.capital > 0 else None
-        # Lines that are shares of a capital of 1, in one currency, are not money.
-        if mapped.capital != 1 or mapped.currencies:
+        if is_money(mapped) or mapped.currencies:
             return mapped, weights
         holdings = mapped.amounts[mapped.amounts != 0]
     book = as_series(holdings, model.assets, "holdings")

@@ -136,19 +136,23 @@ class Evidence:
         affordable = min(max(_CELLS_IN_WINDOWS // (self.window * n_assets), 12), _MOST_REBALANCES)
         every = month * -(-(n_periods - self.window) // (month * affordable))
         try:
-            results = walk_forward(
-                self.panel,
-                offers.rules,
-                self.window,
-                every,
-                cost_bps,
-                expected_returns=offers.signal,
-                risk_free=self.risk_free,
-                progress=progress,
-            )
+            with collected_notices() as notices:
+                results = walk_forward(
+                    self.panel,
+                    offers.rules,
+                    self.window,
+                    every,
+                    cost_bps,
+                    expected_returns=offers.signal,
+                    risk_free=self.risk_free,
+                    progress=progress,
+                )
         except DataError as error:
             self.obstacle = f"The walk-forward test could not be run: {error}."
             return None
+        # The page lists what befell the other strategies, which is mostly the same again.
+        others = {notice for run in [*results.values()][1:] for notice in run.notices}
+        notify(*(notice for notice in notices if notice not in others))
         return Record(results, offers.benchmark)
 
     def forecasts(

@@ -102,7 +102,7 @@ def title_of(strategy: str) -> str:
 
 def sentence(note: str) -> str:
     # A notice may open with a file's name, whose case must stay.
-    starts_with_word = note.split(" ", 1)[0].isalpha()
+    starts_with_word = note.split(" ", 1)[0].replace("-", "").isalpha()
     return (note[0].upper() + note[1:] if starts_with_word else note).rstrip(".") + "."
 
 

@@ -78,8 +78,7 @@ def describe_factors(
         1, model.volatilities.to_numpy(), where=model.in_factors, out=np.zeros(len(model.assets))
     ).astype(np.float32)
     fits = table.assign(market_fit=cross_correlations(market[:, None], scores.to_numpy())[0])
-    # Each holding's part of the factor's variance, signed by its side. A mere hedge has little.
-    parts = (model.factor_weights * model.loadings).clip(lower=0) * np.sign(model.factor_weights)
+    parts = variance_parts(model)
     table.insert(0, "name", [_name(row, parts[name], sectors) for name, row in fits.iterrows()])
     return table
 
@@ -91,6 +90,11 @@ def factor_names(
     if not model.n_factors or model.rotation == "given":
         return pd.Series(model.factors, model.factors, object)
     return labels_of(describe_factors(model, groups, references))
+
+
+def variance_parts(model: FactorModel) -> pd.DataFrame:
+    """Each holding's part of each factor's variance, signed by its side. A hedge has none."""
+    return (model.factor_weights * model.loadings).clip(lower=0) * np.sign(model.factor_weights)
 
 
 def labels_of(described: pd.DataFrame) -> pd.Series:

@@ -8,7 +8,7 @@ from scipy.linalg import eigh
 
 from tailfactors.data.calendar import period_label
 from tailfactors.errors import counted
-from tailfactors.factors.diagnostics.describe import MATCHES, labels_of
+from tailfactors.factors.diagnostics.describe import MATCHES, labels_of, variance_parts
 from tailfactors.factors.diagnostics.drift import factor_history
 from tailfactors.factors.diagnostics.reliability import VERDICTS, reliability
 from tailfactors.factors.diagnostics.resample import fewest_periods
@@ -57,13 +57,14 @@ def factors_section(model: FactorModel, described: pd.DataFrame) -> Section:
     rank = table["verdict"].map([*_ADVICE].index)
     table = table.iloc[np.lexsort([-table["variance_explained"], rank])]
     names = labels_of(table)
-    cards = [_card(model, names[code], row) for code, row in table.iterrows()]
+    parts = variance_parts(model)
+    cards = [_card(model, names[code], row, parts[code]) for code, row in table.iterrows()]
     columns = ["verdict", "variance_explained", "sharpe_ratio", "skewness", "excess_kurtosis"]
     period = period_name(model.periods_per_year)
     blocks: list[Block] = [
         "A factor is a pattern that many assets move in together, found from their returns alone. "
         "Each is a portfolio of longs and shorts, named after what it most resembles. Its code, "
-        "such as IC1, is its label in Python. A firm one is found again in resampled history.",
+        "such as IC1, is its label in Python.",
         DataTable(
             "factors",
             table[[*columns, "largest_asset_share", "largest_period_share"]]
@@ -94,13 +95,14 @@ def _firmness(model: FactorModel, table: pd.DataFrame, names: pd.Series) -> Find
         return Finding(f"{claim} variance.", evidence, "warn", leads=False)
     if len(firm := names[table["verdict"] == "firm"]):
         largest = "It is" if len(firm) == 1 else "The largest are"
-        evidence = f"{largest} {'; '.join(firm[:3])}."
+        named = "; ".join(firm[:3])
+        evidence = f"A firm one comes back when the history is resampled. {largest} {named}."
     else:
         evidence = (
             f"The most stable comes back with a correlation of {table['stability'].max():.2f}, "
             f"where {VERDICTS['firm']} is firm. Risk forecasts do not depend on telling them apart."
         )
-    firmness = f"{len(firm) or 'none'} {'are' if len(firm) > 1 else 'is'} firm enough to rely on"
+    firmness = f"{len(firm) or 'none'} {'are' if len(firm) > 1 else 'is'} firm"
     tone = "" if len(firm) else "warn"
     return Finding(f"{claim} variance, and {firmness}.", evidence, tone, leads=False)
 
@@ -121,10 +123,10 @@ def _tails(model: FactorModel, names: pd.Series) -> Finding:
     )
 
 
-def _card(model: FactorModel, name: str, figures: pd.Series) -> Card:
+def _card(model: FactorModel, name: str, figures: pd.Series, parts: pd.Series) -> Card:
     code, (tone, advice) = figures.name, _ADVICE[figures["verdict"]]
     weights = model.factor_weights[code]
-    by_risk = (weights * model.volatilities).sort_values(ascending=False).index
+    by_risk = parts[parts != 0].sort_values(ascending=False).index
     shares = weights[by_risk] / weights.abs().sum()
     longs, shorts = shares[shares > 0], shares[shares < 0]
     holdings = pd.concat([longs.head(_HOLDINGS_A_SIDE), shorts.tail(_HOLDINGS_A_SIDE)])

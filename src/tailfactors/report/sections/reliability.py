@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from tailfactors.errors import counted, listing
+from tailfactors.errors import counted
 from tailfactors.factors.diagnostics.drift import FactorHistory
 from tailfactors.factors.diagnostics.reliability import VERDICTS, Reliability
 from tailfactors.factors.estimation.count import MOST_CHOSEN
@@ -98,7 +98,7 @@ def changes_in_words(history: FactorHistory) -> pd.Series:
 def change_fold(model: FactorModel, history: FactorHistory, names: pd.Series) -> Fold:
     changes = changes_in_words(history)
     remarks = [
-        f"{words.capitalize()}: {listing(names[factors.index], len(factors))}."
+        f"{words.capitalize()}: {'; '.join(names[factors.index])}."
         for words, factors in changes.groupby(changes)
     ]
     blocks: list[Block] = [

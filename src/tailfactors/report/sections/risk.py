@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import product
-from typing import Any
+from typing import Any, TypeGuard
 
 import pandas as pd
 from scipy.special import ndtri
@@ -70,7 +70,7 @@ class BookRisk:
         named = describe.factor_names(model) if factor_names is None else factor_names
         self.names = {**named, "residual": _RESIDUAL}
         self.money = ",.0f" if self.main.var > 1000 else ",.2f"
-        self.formats = dict.fromkeys(_AMOUNTS, self.money) if isinstance(book, Exposures) else {}
+        self.formats = dict.fromkeys(_AMOUNTS, self.money) if is_money(book) else {}
         self.worst = worst_stretches(model, book)
         self.stretch = self.period if horizon == 1 else f"{horizon:,}-{self.period} stretch"
         self.odds = f"one {self.stretch} in {1 / (1 - level):,g}"
@@ -78,7 +78,7 @@ class BookRisk:
 
     def key_figures(self) -> list[KeyFigure]:
         def figure(label: str, size: float, note: str) -> KeyFigure:
-            if not isinstance(self.book, Exposures):
+            if not is_money(self.book):
                 return KeyFigure(label, f"{size:.1%}", f"Of capital, {note}")
             unit = self.book.book.base_currency or "In money"
             return KeyFigure(label, format(size, self.money), f"{unit}, {note}")
@@ -204,10 +204,15 @@ class BookRisk:
         )
 
     def _amount(self, size: float) -> str:
-        if not isinstance(book := self.book, Exposures):
+        if not is_money(book := self.book):
             return f"{size:.1%} of capital"
         money = f"{size:{self.money}} {book.book.base_currency or ''}".strip()
         return f"{money} ({size / book.capital:.1%})" if book.capital > 0 else money
+
+
+def is_money(book: pd.Series | Exposures | None) -> TypeGuard[Exposures]:
+    """And not shares of a capital of 1."""
+    return isinstance(book, Exposures) and book.capital != 1
 
 
 def _measure(level: float, horizon: int, period: str) -> str:
@@ -321,7 +326,7 @@ def risk_report(
         risk = BookRisk(model, book, name, level, horizon, **drawing)
         sections = [risk.section(stated=stresses)]
         if record is not None:
-            sections.append(coverage_section(record, name, isinstance(book, Exposures)))
+            sections.append(coverage_section(record, name, is_money(book)))
     extent = f"{counted(len(model.assets), 'asset')}, {span(model.returns.index)}"
     facts = {
         "Book": book_in_words(book),
@@ -332,7 +337,8 @@ def risk_report(
 
 
 def book_in_words(book: pd.Series | Exposures) -> str:
-    if isinstance(book, Exposures):
+    if is_money(book):
         capital = f"{book.capital:,.0f} {book.book.base_currency or ''}".strip()
         return f"{counted(len(book.book.positions), 'line')}, on a capital of {capital}"
+    book = book.book.weights if isinstance(book, Exposures) else book
     return f"{counted(int((book != 0).sum()), 'position')}, {book.sum():z.0%} of capital net"

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
+from tailfactors.errors import counted
 from tailfactors.report.charts.kinds import HeatMap
 from tailfactors.report.figures import portfolios as charts
 from tailfactors.report.figures.risk import predicted_against_realised
@@ -55,6 +56,12 @@ def weight_blocks(record: Record, groups: pd.Series | None = None) -> Iterator[B
     panels.append(charts.exposure_through_time(run.exposure))
     yield Chart("weights_through_time", panels, stacked=True)
     yield Chart("predicted_risk", predicted_against_realised(run.risk, record.name))
+    if len(run.events):
+        title = f"{counted(len(run.events), 'event')}: delistings, halts and unfilled orders"
+        yield DataTable("events", run.events.astype(object).rename_axis("date"), folded=title)
+    if len(run.failures):
+        title = f"Why {counted(len(run.failures), 'rebalance')} failed"
+        yield DataTable("failures", run.failures.rename_axis("date").to_frame(), folded=title)
 
 
 def by_group(weights: pd.DataFrame, groups: pd.Series) -> pd.DataFrame:
