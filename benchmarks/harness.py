@@ -46,16 +46,20 @@ def settled_seconds(job: Job, threads: int | None = None) -> float:
     return elapsed
 
 
-def race(ours: Job, *peer_settings: Job, repeats: int = 7) -> tuple[float, float]:
+def race(
+    ours: Job, *peer_settings: Job, repeats: int = 7, threads: int | None = None
+) -> tuple[float, float]:
     """Median seconds for ours as shipped, and for the peer at its best setting and thread count.
 
     With one repeat the peer is too slow to warm up or to try twice, and runs on one thread.
+    `threads` holds both sides to that many.
     """
     thread_counts = {1, os.cpu_count() or 1} if repeats > 1 else {1}
-    entrants = [(ours, None)] + [(peer, n) for peer in peer_settings for n in thread_counts]
-    for job, threads in entrants if repeats > 1 else entrants[:1]:
-        seconds(job, threads)
-    laps = [[settled_seconds(job, threads) for job, threads in entrants] for _ in range(repeats)]
+    thread_counts = {threads} if threads else thread_counts
+    entrants = [(ours, threads)] + [(peer, n) for peer in peer_settings for n in thread_counts]
+    for entrant in entrants if repeats > 1 else entrants[:1]:
+        seconds(*entrant)
+    laps = [[settled_seconds(*entrant) for entrant in entrants] for _ in range(repeats)]
     medians = [median(column) for column in zip(*laps, strict=True)]
     return medians[0], min(medians[1:])
 

@@ -4,6 +4,7 @@ pandas hands a table's `attrs` on to whatever is made from it, a conversion too.
 only points to the panel that was read, and counts while the numbers are still that panel's.
 """
 
+import math
 from collections.abc import Hashable
 from functools import cached_property
 from typing import Any
@@ -61,7 +62,7 @@ class _Mark(str):
         return {
             asset: Price(dates[at], price) if at >= 0 else panel.first_prices[asset]
             for asset, price, at in zip(panel.assets[columns].tolist(), prices, rows, strict=True)
-            if np.isfinite(price)
+            if math.isfinite(price)
         }
 
 

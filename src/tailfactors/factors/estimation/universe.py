@@ -42,7 +42,8 @@ def reasons_left_out(observed: MaskedPanel, panel: Panel, settings: Settings) ->
         reasons |= dict.fromkeys(copies(observed, panel.assets, set(reasons)), COPY)
     columns = np.array(sorted(reasons), int)
     texts = np.array([reasons[column] for column in columns.tolist()], object)
-    return pd.Series(texts, panel.assets.take(columns), object, "reason")
+    labels = panel.assets.take(columns) if reasons else panel.assets[:0]
+    return pd.Series(texts, labels, object, "reason")
 
 
 def _hardly_moves(observed: MaskedPanel, settings: Settings) -> Mask:

@@ -12,6 +12,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg.lapack import sgesv
 
 from tailfactors.arrays import Floats, Integers
 from tailfactors.factors.ica.contrasts import Term, newton_steps
@@ -60,7 +61,7 @@ def ascend(
                 state[~done] for state in (which, rotations, objectives, steps, momentum, step_size)
             )
         move = step_size * steps + momentum
-        trials = 2 * np.linalg.solve(identity - move / 2, rotations) - rotations
+        trials = 2 * _solved(identity - move / 2, rotations) - rotations
         new_objectives, gradients, new_steps = newton_steps(terms, trials, which)
         rose = new_objectives + _ROUNDING * (size + 10 * np.abs(objectives)) >= objectives
         onward = rose & ((gradients * move).sum(axis=(1, 2)) > 0)
@@ -73,3 +74,10 @@ def ascend(
         step_size = np.minimum(step_size * 1.25, 1)
         momentum = move * (np.float32(_MOMENTUM) * onward)[:, None, None]
     return optima
+
+
+def _solved(matrices: Floats, rights: Floats) -> Floats:
+    # For one small system, NumPy's checks and casts take several times as long as the solution.
+    if len(matrices) == 1:
+        return sgesv(matrices[0], rights[0])[2][None]
+    return np.linalg.solve(matrices, rights)

@@ -12,6 +12,7 @@ and the Newton step takes each angle on its own.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -23,7 +24,7 @@ _GAUSSIAN_LOG_COSH = 0.374567207491438
 _GROUP_CELLS = 2**16
 # Keeps a pair of Gaussian components, which has no curvature, from taking a huge step.
 _LEAST_CURVATURE = 5e-4
-_FACTORS_IN_PRODUCT = 8
+_FACTORS_IN_PRODUCT, _FEW_CELLS = 8, 10_000
 
 
 def _log_cosh(sources: Floats) -> tuple[Floats, Floats, Floats]:
@@ -45,11 +46,18 @@ def _log_cosh(sources: Floats) -> tuple[Floats, Floats, Floats]:
 
 
 def _row_sums(values: Floats) -> Floats:
-    return values @ np.ones(values.shape[-1], values.dtype)
+    return values @ _ones(values.shape[-1])
+
+
+@lru_cache
+def _ones(count: int) -> Floats:
+    return np.ones(count, np.float32)
 
 
 def _log_sums(values: Floats) -> Floats:
     """Σ log, for values from 1 to 2. A product of several takes one logarithm."""
+    if values.size < _FEW_CELLS:
+        return np.log(values).sum(axis=-1)
     width, rest = divmod(values.shape[-1], _FACTORS_IN_PRODUCT)
     products = values[..., rest:].reshape(*values.shape[:-1], _FACTORS_IN_PRODUCT, width).prod(-2)
     return np.log(np.concatenate([values[..., :rest], products], axis=-1)).sum(axis=-1)
