@@ -82,8 +82,8 @@ def portfolio_section(
 
 def invested(weights: pd.Series) -> KeyFigure:
     long, short, _ = _sides(weights)
-    sides = f": {long:.0%} long and {short:.0%} short" * (short > 0)
-    note = f"Of capital{', net' * (short > 0)}, in {called(str(weights.name), 'portfolio')}{sides}."
+    portfolio = called(str(weights.name), "portfolio")
+    note = f"Of capital{', net of shorts' * (short > 0)}, in {portfolio}."
     return KeyFigure("To hold today", f"{long - short:z.0%}", note)
 
 

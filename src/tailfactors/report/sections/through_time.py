@@ -35,16 +35,27 @@ def fall_blocks(record: Record) -> Iterator[Block]:
     if len(falls):
         yield DataTable(
             "drawdowns",
-            falls.rename(columns={"periods": length}),
+            _figure_first(falls.rename(columns={"periods": length}), record.name),
             "Each return is from that peak to that trough.",
             ".1%",
             title=f"{record.name}: drawdowns, the deepest first",
         )
     if len(record.crises):
         caption = "The return after costs, over those dates."
-        yield DataTable("crises", record.crises, caption, ".1%", title="In the named crises")
+        yield DataTable(
+            "crises",
+            _figure_first(record.crises, record.name),
+            caption,
+            ".1%",
+            title="In the named crises",
+        )
     else:
         yield "None of the named crises falls within these results."
+
+
+def _figure_first(table: pd.DataFrame, name: str) -> pd.DataFrame:
+    """A phone shows only the first few columns."""
+    return table[[name, *table.columns.drop(name)]]
 
 
 def weight_blocks(record: Record, groups: pd.Series | None = None) -> Iterator[Block]:
