@@ -11,11 +11,23 @@ import pandas as pd
 import tailfactors as tail
 from benchmarks.harness import market_data, print_table
 from benchmarks.risk_evidence.markets import DESIGN, INDEX, JUDGE, Market
+from tailfactors.backtest.targeted import TargetedRule
 
 MOST_ASSETS, TARGET = 150, 0.10
 DEFAULT, KELLY, EQUAL, PAPER = "default", "Kelly", "equal weight", "the paper's"
 UNRESIZED, LONG_RUN = "default, not resized", "default, long-run sizing"
-EQUAL_UNRESIZED = "equal weight, not resized"
+EQUAL_UNRESIZED, CUBE_ROOT = "equal weight, not resized", "cube root on the prior"
+
+
+def cube_root(past: tail.Past, _: None) -> pd.Series:
+    """The default's means, stated as numbers, which the paper's formula takes as known."""
+    model = past.model()
+    rule = TargetedRule(
+        "fat-tailed", expected_returns=tail.posterior_returns(model), max_leverage=4
+    )
+    return rule.decide(past.source(model), 0.0, None)[0]
+
+
 # None is tracked, so all of them share each window's fit.
 STRATEGIES = {
     PAPER: tail.strategy("fat-tailed", expected_returns="history", track=False),
@@ -23,12 +35,15 @@ STRATEGIES = {
     UNRESIZED: tail.strategy("fat-tailed", resize=False),
     DEFAULT: tail.strategy("fat-tailed"),
     KELLY: tail.strategy("kelly"),
+    CUBE_ROOT: tail.Strategy(CUBE_ROOT, lambda: cube_root, has_memory=False),
     EQUAL: tail.strategy("targeted-equal-weight"),
     EQUAL_UNRESIZED: tail.strategy("targeted-equal-weight", resize=False),
 }
 FIGURES = {
     "volatility": "Volatility, %",
+    "monthly_volatility": "Volatility of 21-day returns, %",
     "sharpe_ratio": "Sharpe ratio",
+    "unfinanced": "Sharpe ratio with cash at zero",
     "es": "ES, %",
     "excess_kurtosis": "Excess kurtosis",
     "max_drawdown": "Worst drawdown, %",
@@ -49,9 +64,14 @@ def run(market: Market) -> pd.DataFrame:
     results = tail.walk_forward(
         returns, STRATEGIES, 756, 21, cost_bps=5, borrow_bps=50, risk_free=cash_rate()
     )
-    table = tail.summarise(results)[[*FIGURES, "failures"]]
-    table[["volatility", "es", "max_drawdown"]] *= 100
-    return table
+    table = tail.summarise(results)
+    for name, result in results.items():
+        excess, year = result.excess_returns, result.periods_per_year
+        unfinanced = excess + result.exposure["net"] * result.cash
+        table.loc[name, "monthly_volatility"] = excess.rolling(21).sum().std() * (year / 21) ** 0.5
+        table.loc[name, "unfinanced"] = unfinanced.mean() / unfinanced.std() * year**0.5
+    table[["volatility", "monthly_volatility", "es", "max_drawdown"]] *= 100
+    return table[[*FIGURES, "failures"]]
 
 
 def targets(figures: pd.DataFrame) -> dict[str, str]:

@@ -6,6 +6,7 @@ import pytest
 from planted import planted_panel
 
 import tailfactors as tail
+from tailfactors.backtest import past
 
 RETURNS = planted_panel(420, 10, 2).returns
 # Risk quadruples for a while, soon after the only rebalance.
@@ -29,9 +30,9 @@ def test_the_accounts_match_a_plain_loop(lag):
         excess = held @ (returns - cash)
         earned.append(excess + cash - 0.001 * traded)
         held = held * (1 + returns) / (1 + earned[-1])
-        variance += (1 - 0.5**0.1) * ((excess / sizes[day]) ** 2 - variance)
+        variance += (1 - 0.5**0.2) * ((excess / sizes[day]) ** 2 - variance)
         wanted = min(1, np.sqrt(0.01 / 252 / variance))
-        sizes.append(wanted if abs(np.log(wanted / sizes[-1])) >= np.log(1.25) else sizes[-1])
+        sizes.append(wanted if abs(np.log(wanted / sizes[-1])) >= np.log(1.4) else sizes[-1])
     assert min(sizes) < 0.5 and sizes[-1] > 1.5 * min(sizes)
     np.testing.assert_allclose(run.returns, earned, atol=1e-12)
 
@@ -57,3 +58,17 @@ def test_targeted_equal_weight_holds_no_bill_and_keeps_to_the_cap():
     capped = walked(returns, "targeted-equal-weight", volatility=1.5, max_leverage=2)
     assert capped.weights.iloc[0].abs().sum() == pytest.approx(2)
     assert capped.risk.predicted.iloc[0] < 1
+
+
+def test_the_prior_needs_no_rotation_and_shares_any_fit(monkeypatch):
+    methods, fit = [], past.fit
+    monkeypatch.setattr(
+        past, "fit", lambda *a, **k: methods.append(k.get("method")) or fit(*a, **k)
+    )
+    names = ["fat-tailed", "min-variance", "combined", "kelly", "targeted-equal-weight"]
+    alone = tail.walk_forward(RETURNS, names, 300, 60, workers=1)
+    assert methods == ["pca"] * 2
+    beside = tail.walk_forward(RETURNS, [*names, "hybrid"], 300, 60, workers=1)
+    assert methods[2:] == [None] * 2
+    for name in names:
+        np.testing.assert_allclose(alone[name].weights, beside[name].weights, atol=1e-4)

@@ -71,7 +71,7 @@ def decide_all(
         past, is_over = Past(data, first, stop), tape.is_over(stop - 1)
         has_halt = (ever_ordered & ~past.trading & ~is_over).any()
         restated = known.read_to(stop) if has_holder or has_halt else stop
-        for name, rule in rules.items():
+        for name, rule in _rotated_first(rules):
             ledger = ledgers[name]
             held: Floats = np.zeros(len(is_over))
             ledger.restate_from(restated)
@@ -107,8 +107,14 @@ def draft(
     data, rules = shared
     past = Past(data, *window)
     return {
-        name: _decide(rule, rule.start(), data.panel, past, None) for name, rule in rules.items()
+        name: _decide(rule, rule.start(), data.panel, past, None)
+        for name, rule in _rotated_first(rules)
     }
+
+
+def _rotated_first(rules: dict[str, Strategy]) -> list[tuple[str, Strategy]]:
+    """So that the others find their fit, and need none of their own."""
+    return sorted(rules.items(), key=lambda each: not each[1].needs_rotation)
 
 
 def _decide(

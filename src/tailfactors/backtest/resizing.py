@@ -4,13 +4,14 @@ With x the period's profit over cash, of the book at the size that was decided,
 
     v ← λ·v + (1 − λ)·x²,    size = min(1, target / √v),
 
-where v starts at the target's square. The book trades only when that size has moved by a quarter.
+where v starts at the target's square. The book trades only when that size has moved by 40%:
+a short memory meets a jump within days, and a wide band keeps its noise from trading.
 """
 
 from dataclasses import dataclass, replace
 
-_DECAY = 0.5 ** (1 / 10)
-_BAND = 1.25
+_DECAY = 0.5 ** (1 / 5)
+_BAND = 1.4
 
 
 @dataclass(frozen=True)

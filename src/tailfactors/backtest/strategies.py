@@ -37,6 +37,9 @@ BASELINES = ("equal-weight", "ledoit-wolf", "gerber")
 STRATEGIES = (*CLOSED_FORMS, "min-variance", *BASELINES, TARGETED_EQUAL_WEIGHT)
 
 _FIT_OPTIONS = frozenset(inspect.signature(fit).parameters) - {"returns", "previous", "keep"}
+_ROTATION_OPTIONS = frozenset(
+    {"method", "stabilise", "contrast", "scheme", "n_starts", "seed", "max_iterations"}
+)
 _SAMPLE_OPTIONS = frozenset({"min_history", "screen", "periods_per_year"})
 _REMEDIES = {
     "volatility": "give a Mandate a TargetVolatility, or an objective with a volatility",
@@ -87,6 +90,8 @@ class Strategy:
     """Whether it may use the run's `expected_returns`, which are `past.signal()`."""
     mandate: Mandate | None = field(default=None, repr=False)
     """Its costs are charged, unless the run states its own."""
+    needs_rotation: bool = field(default=True, repr=False)
+    """If not, it decides after the others, and uses their fit or else principal components."""
     dates: pd.Index | None = field(default=None, repr=False, compare=False)
     """Those of a table of target weights."""
 
@@ -136,7 +141,7 @@ def strategy(
         expected_returns: likewise. They may be a dated table.
         sizing: likewise.
         max_leverage: likewise.
-        resize: cut the book between rebalances while its own recent returns are a quarter more
+        resize: cut the book between rebalances while its own recent returns are 40% more
             volatile than the target. By default on, unless with "history" or "long-run".
         track: each refit follows on from the last. By default refits are independent, unless with
             "history" or a `carry`.
@@ -190,6 +195,7 @@ def strategy(
             and mandate.uses_means
             and mandate.expected_returns is None,
             mandate=mandate,
+            needs_rotation=mandate.needs_rotation,
         )
     return replace(built, risk_free=risk_free, is_built_in=True)
 
@@ -224,21 +230,29 @@ def _targeted(name: str, options: dict[str, Any]) -> Strategy:
     fit_options = {key: options.pop(key) for key in options.keys() & _FIT_OPTIONS}
     rule = TargetedRule(name, **options)
     takes_signal = name in CLOSED_FORMS and "expected_returns" not in options
+    needs_rotation = rule.needs_rotation or not _ROTATION_OPTIONS.isdisjoint(fit_options)
 
     def start() -> Decide:
         refit, last = _refitter(fit_options, rule.is_tracked), None
 
         def decide(past: Past, _: Position | None) -> pd.Series:
             nonlocal last
-            model = refit(past)
             signal = past.signal() if takes_signal else None
+            is_rotated = needs_rotation or signal is not None
+            model = refit(past) if is_rotated else past.risk_model(**fit_options)
             told = rule if signal is None else replace(rule, expected_returns=signal)
             weights, last = told.decide(past.source(model), past.rate, last)
             return weights
 
         return decide
 
-    return Strategy(name, start, has_memory=rule.is_tracked, takes_signal=takes_signal)
+    return Strategy(
+        name,
+        start,
+        has_memory=rule.is_tracked,
+        takes_signal=takes_signal,
+        needs_rotation=needs_rotation,
+    )
 
 
 def _refitter(fit_options: dict[str, Any], track: bool) -> Callable[[Past], FactorModel]:

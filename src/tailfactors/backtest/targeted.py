@@ -10,7 +10,7 @@ from tailfactors.errors import OptionError, require_between, require_choice, req
 from tailfactors.factors.model import FactorModel
 from tailfactors.portfolio.beliefs.means import HISTORY, PRIOR, is_named
 from tailfactors.portfolio.beliefs.views import ExpectedReturns
-from tailfactors.portfolio.closed_forms.forms import FORMS, Form
+from tailfactors.portfolio.closed_forms.forms import FORMS
 from tailfactors.portfolio.closed_forms.signal import Signal
 from tailfactors.portfolio.defaults import usual_leverage, usual_sizing
 from tailfactors.portfolio.inputs.optimizer_inputs import OptimizerInputs
@@ -62,6 +62,12 @@ class TargetedRule:
         return self.track
 
     @property
+    def needs_rotation(self) -> bool:
+        """On the prior, these see only the space that the factors span."""
+        sees_space = self.name in ("kelly", "fat-tailed", "combined", TARGETED_EQUAL_WEIGHT)
+        return self.is_tracked or not (sees_space and is_named(self.expected_returns, PRIOR))
+
+    @property
     def kept(self) -> float:
         return 0.5 if self.carry is None else self.carry
 
@@ -79,7 +85,7 @@ class TargetedRule:
         if self.name == TARGETED_EQUAL_WEIGHT:
             direction = pd.Series(inputs.risky * 1.0, model.assets)
         else:
-            direction = Form.named(self.name, model).weights(Signal(inputs))
+            direction = FORMS[self.name].weights(Signal(inputs))
         if not self.is_tracked:
             return self._sized(inputs, model, direction), None
         direction = scale_to(model, direction, self.volatility)

@@ -138,7 +138,7 @@ class FactorModel(RiskModel, Displayed):
         if self.rotation == "arbitrary":
             notices.append(
                 "The factors cannot be told from Gaussian, so their rotation is arbitrary: only "
-                "the space that they span has meaning, and the fat-tailed portfolio is Kelly's."
+                "the space that they span has meaning, and the cube root gives way to Kelly."
             )
         if (ending := self.convergence) and not ending.converged:
             notices.append(

@@ -26,12 +26,10 @@ class Form:
     is_mixed: bool = False
     """Whether the rule is a case of `mixed_rule`, which weighs the factors against the rest."""
 
-    @classmethod
-    def named(cls, name: str, model: FactorModel) -> "Form":
-        """Gaussian factors have no tails to tell apart, and Kelly alone ignores their rotation."""
-        if name == "fat-tailed" and model.n_factors and model.rotation == "arbitrary":
-            return FORMS["kelly"]
-        return FORMS[name]
+    def on(self, model: FactorModel, uses_prior: bool) -> "Form":
+        """Gaussian factors have no tails to tell apart, and the cube root needs their rotation."""
+        is_blind = model.n_factors and model.rotation == "arbitrary" and not uses_prior
+        return FORMS["kelly"] if is_blind and self is FORMS["fat-tailed"] else self
 
     @classmethod
     def combined(cls, tail_aversion: float) -> "Form":
@@ -43,6 +41,8 @@ class Form:
 
     def weights(self, signal: Signal) -> pd.Series:
         """Not yet sized. With alphas, they are on the scale at which Kelly is Σ⁻¹μ."""
+        if (form := self.on(signal.model, signal.uses_prior)) is not self:
+            return form.weights(signal)
         signal.require_something()
         means, scores, unspanned = signal.means, signal.scores, signal.unspanned
         if means @ means <= 1e-18 * unspanned:

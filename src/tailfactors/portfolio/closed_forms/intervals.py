@@ -14,7 +14,7 @@ from tailfactors.factors.model import FactorModel
 from tailfactors.portfolio.beliefs.means import HISTORY, PRIOR
 from tailfactors.portfolio.beliefs.prior import diversified
 from tailfactors.portfolio.beliefs.span import exposures_to, with_remainder
-from tailfactors.portfolio.closed_forms.forms import Form
+from tailfactors.portfolio.closed_forms.forms import FORMS, Form
 from tailfactors.portfolio.closed_forms.portfolios import CLOSED_FORMS
 from tailfactors.portfolio.closed_forms.rules import RULES
 from tailfactors.portfolio.defaults import usual_leverage
@@ -63,7 +63,8 @@ def weight_intervals(
     model, refits = reliability.model, reliability.refits
     closed_form = partial(CLOSED_FORMS[portfolio], model, volatility)
     weights = closed_form(expected_returns=expected_returns, risk_free=risk_free)
-    form, cash = Form.named(portfolio, model), past_cash_in_kind(model, risk_free)
+    form = FORMS[portfolio].on(model, expected_returns == PRIOR)
+    cash = past_cash_in_kind(model, risk_free)
     if on_prior := _OnPrior(model, form) if expected_returns == PRIOR else None:
         # Each resample takes the long-run risk of the weights before their cap on leverage.
         with collected_notices():

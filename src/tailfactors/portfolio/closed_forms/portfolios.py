@@ -97,7 +97,7 @@ def fat_tailed(
     terms = (volatility, expected_returns, risk_free, sizing, max_leverage)
     if cokurtosis:
         return _portfolio("fat_tailed_cokurtosis", FORMS["cokurtosis"], model, *terms)
-    return _portfolio("fat_tailed", Form.named("fat-tailed", model), model, *terms)
+    return _portfolio("fat_tailed", FORMS["fat-tailed"], model, *terms)
 
 
 def hybrid(

@@ -13,7 +13,7 @@ from scipy.linalg.lapack import dpotrs, dpstrf
 
 from tailfactors.arrays import Floats
 from tailfactors.errors import DataError
-from tailfactors.portfolio.closed_forms.forms import Form
+from tailfactors.portfolio.closed_forms.forms import FORMS, Form
 from tailfactors.portfolio.closed_forms.portfolios import notify_floor
 from tailfactors.portfolio.closed_forms.rules import aversions, floored_kurtosis
 from tailfactors.portfolio.closed_forms.signal import Signal
@@ -42,7 +42,7 @@ def factor_family(inputs: OptimizerInputs, portfolio: str, volatility: float) ->
     """The function behind the closed form of this name."""
     signal = Signal(inputs)
     model = signal.model
-    form = Form.named(portfolio, model)
+    form = FORMS[portfolio].on(model, signal.uses_prior)
     unscaled = form.weights(signal)
     sizing = usual_sizing(inputs.expected_returns)
     unconstrained = scale_to(model, unscaled, volatility, sizing).to_numpy()
