@@ -37,7 +37,7 @@ def minimum_variance(stretches: Iterable[Stretch], cache: Path) -> dict[str, flo
     """
     earned, books = [], []
     for stretch in map(_without_index, stretches):
-        covariance = ours.fit(stretch.past, stretch.market.kind).covariance().to_numpy()
+        covariance = ours.fit(stretch.past, stretch.market.kind).holding_covariance().to_numpy()
         weights = np.transpose([least_variance(covariance), *peer_weights(stretch, cache)])
         earned.append(stretch.earned[stretch.origins(1)] @ weights)
         books.append(pd.DataFrame(weights, stretch.returns.columns, _SOURCES))

@@ -26,7 +26,7 @@ def record(
 ) -> pd.DataFrame:
     """With `on_optimised`, all the peers forecast the optimised books; otherwise only EWMA does."""
     model = ours.fit(stretch.past, stretch.market.kind)
-    fixed, optimised = fixed_books(stretch), optimised_books(stretch, model.covariance())
+    fixed, optimised = fixed_books(stretch), optimised_books(stretch, model.holding_covariance())
     books = pd.concat([fixed, optimised], axis=1)
     made = {"ours": ours.forecasts(model, stretch, books.to_numpy(), check=check)}
     for peer in peers:

@@ -102,7 +102,13 @@ def test_mean_risk_on_the_prior_agrees_with_our_optimiser(messy, measure, object
     messy = messy - np.nan_to_num(FactorPrior().fit(messy).return_distribution_.mu)
     theirs = MeanRisk(risk_measure=measure, prior_estimator=FactorPrior()).fit(messy)
     ours = FactorOptimization(objective, [tail.LongOnly()]).fit(messy)
-    np.testing.assert_allclose(ours.weights_, theirs.weights_, atol=2e-3)
+    weights = ours.weights_
+    if measure is RiskMeasure.VARIANCE:
+        # The prior is the next period's, and our optimiser's own covariance is a quarter's.
+        model = ours.model_
+        np.testing.assert_allclose(weights, tail.optimize(model, objective, [tail.LongOnly()]))
+        weights = tail.optimize(model, objective, [tail.LongOnly()], covariance=model.covariance())
+    np.testing.assert_allclose(weights, theirs.weights_, atol=2e-3)
 
 
 def test_mean_risk_limits_our_factors_by_name(returns):
@@ -172,7 +178,10 @@ def test_covariance_leaves_assets_out_and_is_positive_definite_when_wide(messy):
     returns = messy.drop(columns=["young", "gone", "empty", "S001"])
     prior = EmpiricalPrior(covariance_estimator=FactorCovariance())
     weights = MeanRisk(prior_estimator=prior).fit(returns).weights_
-    ours = tail.optimize(tail.fit(returns), tail.MinVariance(), [tail.LongOnly()])
+    model = tail.fit(returns)
+    ours = tail.optimize(
+        model, tail.MinVariance(), [tail.LongOnly()], covariance=model.covariance()
+    )
     np.testing.assert_allclose(weights, ours, atol=2e-3)
     assert (weights[-2:] == 0).all()
     assert np.isfinite(FactorCovariance().fit(messy).score(messy[-20:]))

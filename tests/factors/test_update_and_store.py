@@ -246,5 +246,6 @@ def test_a_version_2_file_still_opens_whole():
     assert model.history.last_prices["S000"].value == pytest.approx(
         100 * (1 + model.returns["S000"]).prod()
     )
-    # The figure is that of the release that wrote the file.
-    assert tail.forecast_risk(model, {"S000": 1}).volatility == pytest.approx(0.0128512, rel=1e-4)
+    # The figure is that of the code that wrote the file, whose assets' levels had one component.
+    assert tail.forecast_risk(model, {"S000": 1}).volatility == pytest.approx(0.0128512, rel=2e-3)
+    assert model.dynamics.parameters.garch == model.origin.saved_dynamics.garch

@@ -81,7 +81,7 @@ def test_a_linear_constraint_equals_cvxpys(model, scores):
     found = tail.optimize(model, tail.MinVariance(), [*LONG, Stated(table, [0.7, 0], [1, 0.515])])
     w, matrix = cp.Variable(80), table[model.assets].to_numpy()
     limits = [cp.sum(w) == 1, w >= 0, matrix[0] @ w >= 0.7, matrix[1] @ w <= 0.515]
-    best = solved(cp.quad_form(w, 1e4 * model.covariance().to_numpy()), limits)
+    best = solved(cp.quad_form(w, 1e4 * model.holding_covariance().to_numpy()), limits)
     assert 1e4 * found.attrs["objective_value"] == pytest.approx(best, rel=1e-6)
     np.testing.assert_allclose(matrix @ found, [0.7, 0.515], atol=1e-6)
 
@@ -115,7 +115,7 @@ def test_malformed_rows_are_refused(model, constraint):
 
 
 def test_an_objective_with_no_hessian_equals_scipys_beside_costs_and_a_cone(model):
-    held, sigma = np.full(80, 1 / 80), 252 * model.covariance().to_numpy()
+    held, sigma = np.full(80, 1 / 80), 252 * model.holding_covariance().to_numpy()
     limits = [*LONG, tail.TrackingError(0.04), tail.TradingCosts(50, pd.Series(held, model.assets))]
     found = tail.optimize(model, LogGrowth(), limits).to_numpy()
     scenarios = (model.scenarios() - model.scenarios().mean()).to_numpy()
@@ -141,7 +141,7 @@ def test_an_objective_with_no_hessian_equals_scipys_beside_costs_and_a_cone(mode
 @pytest.mark.parametrize("kind", [Barrier, BarrierWithHessian])
 def test_an_objective_that_is_infinite_at_a_bound_equals_cvxpys(model, kind):
     found = tail.optimize(model, objective := kind(), LONG)
-    w, sigma = cp.Variable(80), 252 * model.covariance().to_numpy()
+    w, sigma = cp.Variable(80), 252 * model.holding_covariance().to_numpy()
     solved(cp.quad_form(w, 1e4 * sigma) - cp.sum(cp.log(w)), [cp.sum(w) == 1])
     np.testing.assert_allclose(found, w.value, atol=2e-5)
     assert (found.name, found.attrs["optimum"]) == (kind.__name__, "global")
@@ -161,7 +161,7 @@ def test_an_objective_that_is_not_convex_finds_a_local_optimum_and_says_so(model
 
     with pytest.warns(tail.TailFactorsWarning, match="local"):
         found = tail.optimize(model, Sharpe(), LONG)
-    w, sigma = cp.Variable(80), 252 * model.covariance().to_numpy()
+    w, sigma = cp.Variable(80), 252 * model.holding_covariance().to_numpy()
     least = solved(cp.quad_form(w, sigma), [w >= 0, 252 * model.means.to_numpy() @ w == 1])
     assert found.attrs["objective_value"] == pytest.approx(-(least**-0.5), rel=1e-6)
 
@@ -196,12 +196,19 @@ class Own(tail.RiskModel):
 
 class OwnCovariance(Own):
     def covariance(self):
-        return self.model.covariance()
+        return self.model.holding_covariance()
 
 
 class OwnFactors(Own):
     def factor_form(self):
-        return self.model.factor_form()
+        ahead, form = self.model.over_holding(), self.model.factor_form()
+        loadings, root = ahead.named_factors()
+        return tail.FactorForm(
+            0 * form.loadings + loadings,
+            0 * form.factor_covariance + root.T @ root,
+            0 * form.specific_variances + ahead.covariance.diagonal,
+            0 * form.residual_root + ahead.covariance.root[len(root) :],
+        )
 
 
 class OwnScenarios(Own):
@@ -228,7 +235,7 @@ def test_a_users_risk_model_gives_the_portfolio_of_the_model_it_copies(
 def test_factor_limits_use_a_users_loadings(model):
     limits = [tail.FactorLimits(0, 0)]
     found = tail.optimize(OwnFactors(model), tail.MinVariance(), limits)
-    np.testing.assert_allclose(found @ model.factor_form().loadings, 0, atol=1e-8)
+    np.testing.assert_allclose(found @ OwnFactors(model).factor_form().loadings, 0, atol=1e-8)
     with pytest.raises(tail.OptionError, match="factor_form"):
         tail.optimize(OwnCovariance(model), tail.MinVariance(), limits)
 
@@ -237,7 +244,7 @@ def test_factor_limits_use_a_users_loadings(model):
 def test_a_users_risk_model_takes_stated_returns(model, scores, kind):
     own, means = kind(model), scores[model.assets] / 10
     found = tail.optimize(own, tail.Kelly(), expected_returns=means, risk_free=0.02)
-    direction = np.linalg.solve(252 * model.covariance(), means - 0.02)
+    direction = np.linalg.solve(252 * model.holding_covariance(), means - 0.02)
     np.testing.assert_allclose(
         found, 0.1 * direction / (direction @ (means - 0.02)) ** 0.5, atol=1e-6
     )

@@ -34,7 +34,7 @@ def model(returns):
 
 def volatility(model, weights):
     weights = pd.Series(weights).reindex(model.assets, fill_value=0)
-    return np.sqrt(252 * weights @ model.covariance() @ weights)
+    return np.sqrt(252 * weights @ model.holding_covariance() @ weights)
 
 
 @pytest.mark.parametrize(("source", "name"), ON_EITHER)

@@ -33,7 +33,7 @@ def index(model):
 
 
 def root_of(model):
-    return np.linalg.cholesky(252 * model.covariance().to_numpy()).T
+    return np.linalg.cholesky(252 * model.holding_covariance().to_numpy()).T
 
 
 def most(gain, limits):
@@ -160,7 +160,7 @@ def test_tracking_refuses_another_frequency(returns, index):
 
 def test_volatility_budgets_are_met(model, index):
     weights = tail.optimize(model, tail.RiskBudget(100 * index))
-    shares = weights * (model.covariance() @ weights)
+    shares = weights * (model.holding_covariance() @ weights)
     np.testing.assert_allclose(shares / shares.sum(), index, rtol=1e-6)
     assert weights.sum() == pytest.approx(1)
 
@@ -175,7 +175,7 @@ def test_shortfall_budgets_are_those_of_the_log_barrier(model, index):
 def test_factor_budgets_are_met(model):
     budgets = pd.Series([0.5, 0.3, 0.2], model.factors)
     weights = tail.optimize(model, tail.RiskBudget(budgets, by="factor"))
-    slopes = np.linalg.lstsq(model.loadings, model.covariance() @ weights)[0]
+    slopes = np.linalg.lstsq(model.loadings, model.holding_covariance() @ weights)[0]
     shares = (model.loadings.T @ weights) * slopes
     np.testing.assert_allclose(shares / shares.sum(), budgets, rtol=1e-6)
 
@@ -184,7 +184,7 @@ def test_a_capped_risk_budget_keeps_the_others_near_theirs(model):
     cap = tail.optimize(model, tail.RiskBudget()).quantile(0.9)
     with pytest.warns(tail.TailFactorsWarning, match="risk budgets"):
         weights = tail.optimize(model, tail.RiskBudget(), [tail.Bounds(0, cap)])
-    shares = (weights * (model.covariance() @ weights))[weights < cap]
+    shares = (weights * (model.holding_covariance() @ weights))[weights < cap]
     assert weights.max() == cap
     assert shares.std() < 0.05 * shares.mean()
 

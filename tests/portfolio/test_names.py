@@ -116,7 +116,7 @@ def test_the_perspective_bound_is_safe_and_near(limit, least, monkeypatch):
 
 
 def test_max_sharpe_over_pairs(small):
-    options = {"expected_returns": 60 * small.covariance().sum() + alpha_of(small) / 10}
+    options = {"expected_returns": 60 * small.holding_covariance().sum() + alpha_of(small) / 10}
     best = enumerated(small, tail.MaxSharpe(), [], long_boxes(7, 2, 0), -1, **options)
     few = [tail.LongOnly(), tail.MaxHoldings(2)]
     found = tail.optimize(small, tail.MaxSharpe(), few, **options).attrs
@@ -215,7 +215,7 @@ def test_few_names_reach_a_target_volatility(wide):
     limits = [tail.MaxHoldings(8), tail.TargetVolatility(0.08)]
     weights = tail.optimize(wide, tail.Kelly(), limits, expected_returns=alpha_of(wide))
     assert np.count_nonzero(weights) == 8
-    assert 0.05 < np.sqrt(252 * weights @ wide.covariance() @ weights) <= 0.08 + 1e-6
+    assert 0.05 < np.sqrt(252 * weights @ wide.holding_covariance() @ weights) <= 0.08 + 1e-6
 
 
 @pytest.mark.parametrize("objective", [tail.Kelly(), tail.FatTailed()], ids=repr)

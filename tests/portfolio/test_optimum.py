@@ -44,7 +44,7 @@ def ragged(returns):
 
 
 def root_of(model):
-    return np.linalg.cholesky(252 * model.covariance().to_numpy()).T
+    return np.linalg.cholesky(252 * model.holding_covariance().to_numpy()).T
 
 
 def least(loss, limits):
@@ -183,7 +183,7 @@ def test_slack_constraints_leave_the_closed_form(request, which, objective, clos
     for beliefs in (None, "history", stated):
         options = {"expected_returns": beliefs, "risk_free": 0.03}
         long_run = closed_form(model, 0.15, **options)
-        forecast = long_run * 0.15 / np.sqrt(252 * long_run @ model.covariance() @ long_run)
+        forecast = long_run * 0.15 / np.sqrt(252 * long_run @ model.holding_covariance() @ long_run)
         for sized, limits, expected in (
             (objective(0.15), slack, long_run),
             (objective(), [tail.TargetVolatility(0.15)], forecast),
@@ -204,8 +204,8 @@ def test_gaussian_factors_make_fat_tailed_kelly():
 def test_minimum_variance_is_the_textbook_one_for_each_covariance(returns, model, ragged):
     gerber = tail.gerber_covariance(returns)
     for source, options, covariance in (
-        (model, {}, model.covariance()),
-        (ragged, {}, ragged.covariance().drop(index="S020", columns="S020")),
+        (model, {}, model.holding_covariance()),
+        (ragged, {}, ragged.holding_covariance().drop(index="S020", columns="S020")),
         (returns, {"screen": False}, returns.cov()),
         (returns, {"covariance": gerber.iloc[::-1, ::-1]}, gerber),
     ):

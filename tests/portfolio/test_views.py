@@ -12,7 +12,7 @@ from tailfactors.portfolio.inputs.sources import FittedModel
 
 RETURNS = planted_panel(700, 40, 3, seed=1).returns
 MODEL = tail.fit(RETURNS, n_factors=3)
-ASSETS, COVARIANCE = MODEL.assets, 252 * MODEL.covariance().to_numpy()
+ASSETS, COVARIANCE = MODEL.assets, 252 * MODEL.holding_covariance().to_numpy()
 ALPHA = pd.Series(0.04 * np.random.default_rng(0).standard_normal(40), ASSETS)
 
 
@@ -97,7 +97,7 @@ def test_with_no_factors_the_fatter_tailed_of_two_like_bets_is_held_less():
     model, stated = tail.fit(returns), {"A": 0.05, "B": 0.05}
     assert model.n_factors == 0
     kelly, fat = (f(model, expected_returns=stated) for f in (tail.kelly, tail.fat_tailed))
-    textbook = np.linalg.solve(model.covariance(), [1, 1])
+    textbook = np.linalg.solve(model.holding_covariance(), [1, 1])
     assert pytest.approx(textbook[1] / textbook[0]) == kelly.B / kelly.A
     assert 0 < fat.B / fat.A < 0.8 * kelly.B / kelly.A
     np.testing.assert_allclose(
@@ -258,8 +258,8 @@ def test_the_cap_on_leverage_gives_the_nearest_book_within_it():
     assert np.abs(free).sum() > 5
     with pytest.warns(tail.TailFactorsWarning, match="nearest within 4 times"):
         capped = tail.fat_tailed(MODEL, 1.0)
-    w = cp.Variable(40)
-    cp.Problem(cp.Minimize(cp.quad_form(w - free, COVARIANCE)), [cp.norm1(w) <= 4]).solve()
+    w, today = cp.Variable(40), 252 * MODEL.covariance().to_numpy()
+    cp.Problem(cp.Minimize(cp.quad_form(w - free, today)), [cp.norm1(w) <= 4]).solve()
     np.testing.assert_allclose(capped, w.value, atol=2e-3)
 
 

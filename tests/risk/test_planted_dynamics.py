@@ -118,6 +118,51 @@ def test_a_broken_peg_is_followed_within_days(seed):
     assert errors[0] < -2 and np.abs(errors[2:]).max() < 0.9
 
 
+@pytest.mark.parametrize(("seed", "n_assets"), [(0, 5), (1, 30)])
+def test_one_assets_jump_stays_its_own_and_a_refit_counts_it_once(seed, n_assets):
+    rng = np.random.default_rng(seed)
+    values = garch(rng, (770, 1), 0.05, 0.93)[0] + garch(rng, (770, n_assets), 0.05, 0.93)[0]
+    calm, jumped = dated(values), dated(values)
+    jumped.iloc[750, 0] = -150 * SIZE
+    before = fitted(calm[:750])
+    for stop in (751, 770):
+        without, updated, refitted = (
+            np.sqrt(np.diag(model.covariance()))
+            for model in (
+                before.update(calm[750:stop]),
+                before.update(jumped[750:stop]),
+                fitted(jumped[:stop]),
+            )
+        )
+        assert updated[0] > 2 * without[0] and refitted[0] == pytest.approx(updated[0], rel=0.25)
+        np.testing.assert_allclose(updated[1:], without[1:], rtol=0.08)
+        np.testing.assert_allclose(refitted[1:], without[1:], rtol=0.12)
+
+
+def test_a_crash_that_the_assets_share_is_a_factors():
+    returns = dated(
+        np.random.default_rng(0).standard_normal((751, 21)) @ np.r_[np.eye(20), [[1] * 20]]
+    )
+    returns.iloc[-1] -= 20 * SIZE
+    crashed = fitted(returns[:-1]).update(returns[-1:])
+    correlation = np.corrcoef(crashed.scenarios().T)
+    assert correlation[0, 1] > 0.45 and crashed.scenarios().iloc[-1].max() < -15 * SIZE
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_the_optimisers_covariance_looks_past_a_passing_spell(seed):
+    rng = np.random.default_rng(seed)
+    market, variances = garch(rng, (3000, 1), 0.1, 0.8)
+    returns = dated(market + 0.5 * rng.standard_normal((3000, 20)))
+    row = 2000 + variances[2000:].argmax()
+    model = fitted(returns.iloc[:row])
+    ahead = 1 + (variances[row, 0] - 1) * np.mean(0.9 ** np.arange(63))
+    held, today = (
+        table.to_numpy().mean() for table in (model.holding_covariance(), model.covariance())
+    )
+    assert abs(np.log(held / (SIZE**2 * ahead))) / 2 < 0.15 and today > 1.7 * held
+
+
 @pytest.mark.parametrize("seed", SEEDS)
 def test_new_periods_enter_the_correlations_and_the_scenarios(seed):
     rng = np.random.default_rng(seed)
@@ -127,20 +172,20 @@ def test_new_periods_enter_the_correlations_and_the_scenarios(seed):
     before = fitted(returns.iloc[:1000])
     after = before.update(returns.iloc[1000:])
     gap = np.eye(8)[0] - np.eye(8)[1]
-    # The 300 new periods have 58% of the weight.
+    # The 300 new periods have 56% of the weight.
     assert 0.3 < gap @ after.covariance() @ gap / (gap @ before.covariance() @ gap) < 0.6
     assert len(after.scenarios()) == 1300
 
 
 def test_monthly_data_forget_in_years_and_not_in_decades():
-    """One beta changed its sign ten years ago. The old sign keeps 20% of the weight, not 37%."""
+    """One beta changed its sign ten years ago. The old sign keeps 26% of the weight, not 39%."""
     rng, betas = np.random.default_rng(0), np.ones((240, 30))
     betas[:120, 0] = -1
     returns = dated(betas * rng.choice([-1, 1], (240, 1)) + 0.1 * rng.standard_normal((240, 30)))
     covariance = fitted(
         returns.set_axis(pd.date_range("2000", periods=240, freq="ME"))
     ).covariance()
-    assert covariance.iloc[0, 1] / covariance.iloc[1, 1] == pytest.approx(0.6, abs=0.1)
+    assert covariance.iloc[0, 1] / covariance.iloc[1, 1] == pytest.approx(0.48, abs=0.1)
 
 
 def own_garch(seed):

@@ -7,7 +7,7 @@ from sklearn.covariance import ledoit_wolf as peer_ledoit_wolf
 
 import tailfactors as tail
 from tailfactors.stats.bootstrap import block_rows
-from tailfactors.stats.garch import Garch, fit_garch, linear_recurrence
+from tailfactors.stats.garch import ONE_COMPONENT, Garch, fit_garch, linear_recurrence
 from tailfactors.stats.johnson import fit_johnson
 from tailfactors.stats.ledoit_wolf import ledoit_wolf
 from tailfactors.stats.low_rank import LowRankCovariance
@@ -31,10 +31,23 @@ def test_garch_follows_the_textbook_recursion_and_its_parameters_are_recovered()
         variances[t + 1] = 0.029 + 0.054 * shock * variances[t] + 0.917 * variances[t]
     squares = shocks * variances[:-1]
     np.testing.assert_allclose(garch.simulate(shocks, np.ones(8)), variances)
-    np.testing.assert_allclose(garch.filter(squares), variances)
+    np.testing.assert_allclose(
+        garch.level(garch.averages(squares, ONE_COMPONENT, np.ones((1, 8))), ONE_COMPONENT),
+        variances,
+    )
     fitted = fit_garch(squares, (2, 4, 8, 16, 32))
     assert (fitted.alpha, fitted.beta) == pytest.approx((0.054, 0.917), abs=0.008)
     assert fit_garch(shocks, (2, 4, 8, 16, 32)).alpha < 0.01
+
+
+def test_a_component_models_forecast_is_its_recursion_with_expected_drivers():
+    garch, components = Garch(alpha=0.04, beta=0.95), {0.5: 0.3, 4: 0.7}
+    decays, averages, levels = 0.95 ** np.array([2, 0.25]), np.array([5.0, 0.5]), []
+    expected = garch.level(averages, components, 40)
+    for _ in range(40):
+        levels.append(0.2 + 0.8 * (0.3 * averages[0] + 0.7 * averages[1]))
+        averages = decays * averages + (1 - decays) * levels[-1]
+    assert expected == pytest.approx(np.mean(levels))
 
 
 def test_johnson_recovers_a_planted_distribution():

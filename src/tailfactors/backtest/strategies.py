@@ -31,7 +31,7 @@ from tailfactors.portfolio.constraints.weights import Bounds
 from tailfactors.portfolio.inputs.optimizer_inputs import MOST_LEVERAGE
 from tailfactors.portfolio.mandates.mandate import Mandate
 from tailfactors.portfolio.objectives.moments import MinVariance
-from tailfactors.risk.volatility import Sizing, annual_volatility
+from tailfactors.risk.volatility import Sizing
 
 BASELINES = ("equal-weight", "ledoit-wolf", "gerber")
 STRATEGIES = (*CLOSED_FORMS, "min-variance", *BASELINES, TARGETED_EQUAL_WEIGHT)
@@ -291,8 +291,9 @@ def _optimised(name: str, mandate: Mandate, fit_options: dict[str, Any]) -> Stra
                 lambda rules, holdings: rules.weights(model, holdings, risk_free=rate),
                 position,
             )
-            volatility = annual_volatility(model, weights.reindex(model.assets), "forecast")
-            return _predicting(weights, volatility)
+            book = weights.reindex(model.assets).to_numpy()[:, None]
+            variance = model.over_holding().variance(book)[0]
+            return _predicting(weights, float((variance * model.periods_per_year) ** 0.5))
 
         return decide
 

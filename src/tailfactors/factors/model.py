@@ -194,6 +194,13 @@ class FactorModel(RiskModel, Displayed):
     def _over_year(self) -> NextPeriod:
         return super().over_year()
 
+    def over_holding(self) -> NextPeriod:
+        return self._over_holding
+
+    @cached_property
+    def _over_holding(self) -> NextPeriod:
+        return super().over_holding() if self.lead_lag else self.over_year()
+
     def next_periods(self, panel: Panel, first: int, stops: Sequence[int]) -> Iterator[NextPeriod]:
         """For each stop in rising order, after the rows of `panel` from `first` up to it.
 

@@ -93,6 +93,10 @@ class NextPeriod(ABC):
         factors = [slice(0, self.n_factors)] if self.n_factors else []
         return [*factors, slice(self.n_factors, None)]
 
+    def averaged_over(self, horizon: int) -> "NextPeriod":
+        """The forecast of the average period in a horizon, with no lead or lag."""
+        return self
+
     def volatilities_over(self, horizon: int) -> Floats:
         """σ, with whatever `volatility_paths` leaves out averaged over the horizon."""
         return self.volatilities

@@ -70,8 +70,15 @@ class RiskModel:
     def covariance(self) -> pd.DataFrame:
         """Assets × assets."""
         self.require_small_matrix()
-        matrix = self.next_period().covariance.dense()
-        return pd.DataFrame(matrix, self.assets, self.assets, copy=False)
+        return self._as_table(self.next_period())
+
+    def holding_covariance(self) -> pd.DataFrame:
+        """The one that `optimize` uses: of the average period in the coming quarter."""
+        self.require_small_matrix()
+        return self._as_table(self.over_holding())
+
+    def _as_table(self, ahead: NextPeriod) -> pd.DataFrame:
+        return pd.DataFrame(ahead.covariance.dense(), self.assets, self.assets, copy=False)
 
     def factor_form(self) -> FactorForm:
         """The same covariance, without its N × N matrix."""
@@ -122,11 +129,18 @@ class RiskModel:
         return AveragePeriod(ahead, ahead.volatilities_over(horizon), self.lead_lag, horizon)
 
     def over_year(self) -> NextPeriod:
-        """The average period of a year at today's volatility, from which annual risk follows."""
-        ahead = self.next_period()
-        if self.lead_lag is None:
+        """The coming quarter's average period, with a year's lead and lag."""
+        return self._lagged(self.lead_lag)
+
+    def over_holding(self) -> NextPeriod:
+        """The same with no credit for reversals, which an optimiser would lever without limit."""
+        return self._lagged(self.lead_lag and self.lead_lag.without_reversals())
+
+    def _lagged(self, lead_lag: LeadLag | None) -> NextPeriod:
+        ahead = self.next_period().averaged_over(max(round(self.year / 4), 1))
+        if lead_lag is None:
             return ahead
-        return AveragePeriod(ahead, ahead.volatilities, self.lead_lag, self.year)
+        return AveragePeriod(ahead, ahead.volatilities, lead_lag, self.year)
 
     @property
     def year(self) -> int:

@@ -42,7 +42,11 @@ def doubts_in_forecast(
     if shifts[book := int(shifts.argmax())] < MATERIAL:
         return []
     of = "" if books.is_single else f" of {books.names[book]}, the book most affected,"
+    figures = var[book], es[book], other.var[book], other.es[book]
+    # From a thousand on, a figure is money.
+    style = ",.0f" if es[book] >= 1000 else ".4g"
     return [
-        f"The forecast counts {jumps} as real: VaR{of} is {var[book]:.4g} and ES {es[book]:.4g}. "
-        f"As an error in the data, they would be {other.var[book]:.4g} and {other.es[book]:.4g}."
+        f"The forecast counts {jumps} as real: VaR{of} is {figures[0]:{style}} and ES "
+        f"{figures[1]:{style}}. As an error in the data, they would be {figures[2]:{style}} and "
+        f"{figures[3]:{style}}."
     ]

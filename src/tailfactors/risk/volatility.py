@@ -18,5 +18,7 @@ def annual_volatility(model: RiskModel, weights: pd.Series, sizing: Sizing) -> f
     if sizing == "long-run":
         volatility = np.sqrt(model.long_run_variance(weights.to_numpy()))
     else:
-        volatility = np.sqrt(model.over_year().variance(weights.to_numpy()[:, None])[0])
+        book = weights.to_numpy()[:, None]
+        book = model.lead_lag.books_over(model.year, book) if model.lead_lag else book
+        volatility = np.sqrt(model.next_period().variance(book)[0])
     return float(volatility * np.sqrt(model.periods_per_year))

@@ -7,7 +7,7 @@ from tailfactors.arrays import Floats
 
 # Loadings and correlations drift slowly, and wander about that drift. These are the two
 # half-lives in trading days, each with its share of the weight.
-_MEMORIES = {350: 0.8, 40: 0.2}
+_MEMORIES = ((500, 0.8), (40, 0.2))
 _TRADING_DAYS = 252
 # Older periods than this have too little weight to be worth a row of a covariance.
 MEMORY_ROWS = 1000
@@ -26,10 +26,11 @@ def pace_of(periods_per_year: float) -> float:
     return float(np.sqrt(periods_per_year / _TRADING_DAYS))
 
 
-def recency(n_periods: int, pace: float) -> Floats:
-    """Weights that sum to 1, oldest first."""
-    weights = np.exp2(np.arange(1 - n_periods, 1) / (pace * np.array([[*_MEMORIES]]).T))
-    return (np.array([*_MEMORIES.values()]) / weights.sum(axis=1)) @ weights
+def recency(n_periods: int, pace: float, *, lasting: bool = False) -> Floats:
+    """Weights that sum to 1, oldest first; if `lasting`, those of the drift alone."""
+    half_lives, shares = np.array(_MEMORIES[: 1 if lasting else None]).T
+    weights = np.exp2(np.arange(1 - n_periods, 1) / (pace * half_lives[:, None]))
+    return (shares / shares.sum() / weights.sum(axis=1)) @ weights
 
 
 def trailing_average(series: Floats, decay: float, start: Floats | float) -> Floats:

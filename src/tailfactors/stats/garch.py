@@ -2,10 +2,13 @@
 
     h[t+1] = (1 − α − β) + α·x[t] + β·h[t]
 
-The *driver* x is a squared return, or a mean of several, scaled to a mean of 1.
+The *driver* x is a squared return, or a mean of several, scaled to a mean of 1. With the *share*
+s = α / (1 − β), that is h = 1 − s + s·a, for an average a of the past x that decays by β. In a
+component model (Engle and Lee 1999), a is a mix of such averages, some faster and some slower.
 """
 
 from dataclasses import dataclass
+from itertools import repeat
 
 import numpy as np
 from scipy.linalg.blas import dtbsv
@@ -14,13 +17,19 @@ from tailfactors.arrays import Floats
 from tailfactors.stats.ewma import decay_of, trailing_average
 
 # The grid of α / (1 − β): from no clustering at all to nearly integrated, so that the data decide.
-_ALPHA_SHARES = np.array([0, 0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 0.9, 0.96])
+_SHARES = (0, 0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 0.9, 0.96)
 # The likelihood is Student's, with these degrees of freedom, so that one jump does not set α and β.
 # Half or twice this moves the pinball loss of 95% VaR by under 0.2% on S&P 500 stocks, 2008-09.
 _FREEDOM = 8
 # With this many series side by side, a loop over the periods is faster than a banded solve.
 _WIDE = 100
-_HUBER = 3
+HUBER = 4
+# What `huber_squares` makes of ten deviations. A jump beyond it says nothing of the usual driver.
+LARGEST_DRIVER = 2 * HUBER * 10 - HUBER**2
+
+# Each average's half-life as a multiple of β's, and its weight.
+Components = dict[float, float]
+ONE_COMPONENT: Components = {1: 1}
 
 
 @dataclass(frozen=True)
@@ -30,20 +39,41 @@ class Garch:
     asymmetry: float = 0.0
     """The leverage effect, from −1 where only rises count to 1 where only falls do."""
 
-    def filter(self, driver: Floats, start: Floats | float = 1.0) -> Floats:
-        """h for each row of the driver, and for the row after the last."""
-        share = self.alpha / (1 - self.beta)
-        return trailing_average(1 - share + share * driver, self.beta, start)
+    @property
+    def share(self) -> float:
+        return self.alpha / (1 - self.beta)
+
+    def averages(self, driver: Floats, components: Components, starts: Floats | None) -> Floats:
+        """Components × rows × series: before each row of the driver, and after the last.
+
+        With no `starts`, each begins at the same average of the first rows, taken backwards.
+        """
+        decays = self._decays(components)
+        if starts is None:
+            weights = (decays[:, None] ** np.arange(len(driver))).astype(driver.dtype)
+            starts = weights @ np.minimum(driver, LARGEST_DRIVER) / weights.sum(axis=1)[:, None]
+        return np.stack([*map(trailing_average, repeat(driver), decays.tolist(), starts)])
+
+    def level(self, averages: Floats, components: Components, horizon: int = 1) -> Floats:
+        """h, or the mean over a horizon of E[h[t+k]], along which E[x] = h."""
+        weights = self.share * np.array([*components.values()])
+        if horizon > 1:
+            decays = self._decays(components)
+            step = np.diag(decays) + np.outer(1 - decays, weights)
+            rest = np.eye(len(step)) - step
+            gone = np.eye(len(step)) - np.linalg.matrix_power(step, horizon)
+            weights = weights @ np.linalg.solve(rest, gone) / horizon
+        terms = map(np.multiply, weights.tolist(), averages)
+        return np.asarray(sum(terms, 1 - float(weights.sum())))
+
+    def _decays(self, components: Components) -> Floats:
+        return np.asarray(self.beta ** (1 / np.array([*components])))
 
     def simulate(self, shocks: Floats, start: Floats) -> Floats:
-        """The same from s = x / h, which is what a path draws: h[t+1] = (α·s[t] + β)·h[t] + ω."""
+        """h with one component, from a path's draws of u = x / h: h[t+1] = (α·u + β)·h + ω."""
         gains = shocks * self.alpha
         gains += self.beta
         return linear_recurrence(gains, 1 - self.alpha - self.beta, start)
-
-    def average_ahead(self, start: Floats, horizon: int) -> Floats:
-        """The mean over the horizon of E[h[t+k]] = 1 + (α + β)ᵏ·(h[t] − 1)."""
-        return 1 + (start - 1) * float(np.mean((self.alpha + self.beta) ** np.arange(horizon)))
 
 
 def leveraged_squares(returns: Floats, asymmetry: float) -> Floats:
@@ -58,7 +88,7 @@ def leveraged_squares(returns: Floats, asymmetry: float) -> Floats:
 def huber_squares(scores: Floats) -> Floats:
     """z² up to c, and 2c·|z| − c² beyond: one jump counts for little, and a broken peg for much."""
     sizes = np.abs(scores)
-    inner = np.minimum(sizes, _HUBER)
+    inner = np.minimum(sizes, HUBER)
     sizes *= 2
     sizes -= inner
     sizes *= inner
@@ -70,13 +100,14 @@ def fit_garch(
     half_lives: tuple[float, ...],
     falls: Floats | None = None,
     n_averaged: float | None = None,
-    most_share: float = 1.0,
+    shares: tuple[float, ...] = _SHARES,
+    components: Components = ONE_COMPONENT,
 ) -> Garch:
     """The likelihood-weighted average over a grid, pooled across the columns of `squares`.
 
     An average is steadier than a maximum on a few years of data. The grid has each β = ½^(1/H)
-    for H in `half_lives`, and what is averaged is log H, the asymmetry, and α / (1 − β) up to
-    `most_share`. `falls` is the driver at an asymmetry of 1. With ν degrees of freedom,
+    for H in `half_lives`, and what is averaged is log H, the asymmetry, and the share
+    α / (1 − β). `falls` is the driver at an asymmetry of 1. With ν degrees of freedom,
 
         −2·log-likelihood = Σ log h + (ν + 1)·log(1 + x / ((ν − 2)·h)).
 
@@ -87,13 +118,14 @@ def fit_garch(
     if falls is not None:
         drivers = np.hstack([squares + asymmetry * (falls - squares) for asymmetry in asymmetries])
         np.maximum(drivers, 0, out=drivers)
-    shares = _ALPHA_SHARES[most_share >= _ALPHA_SHARES].astype(squares.dtype)[:, None]
+    grid = np.array(shares, squares.dtype)[:, None]
     observed = squares.ravel() if n_averaged else squares.ravel() / (_FREEDOM - 2)
     losses = np.empty((len(half_lives), len(asymmetries), len(shares)))
     for half_life, loss in zip(half_lives, losses, strict=True):
-        excess = trailing_average(drivers, decay_of(half_life), 1.0)[:-1] - 1
+        whole = Garch(1 - decay_of(half_life), decay_of(half_life))
+        excess = whole.level(whole.averages(drivers, components, None), components)[:-1] - 1
         by_asymmetry = excess.reshape(len(squares), len(asymmetries), -1).swapaxes(0, 1)
-        variances = 1 + shares * by_asymmetry.reshape(len(asymmetries), 1, -1)
+        variances = 1 + grid * by_asymmetry.reshape(len(asymmetries), 1, -1)
         misfit = observed / variances
         if not n_averaged:
             misfit = (_FREEDOM + 1) * np.log(1 + misfit)
@@ -101,7 +133,7 @@ def fit_garch(
     weights = np.exp((losses.min() - losses) * (n_averaged or 1) / 2)
     weights /= weights.sum()
     beta = decay_of(float(np.exp(weights.sum(axis=(1, 2)) @ np.log(half_lives))))
-    alpha = (1 - beta) * float(weights.sum(axis=(0, 1)) @ shares[:, 0])
+    alpha = (1 - beta) * float(weights.sum(axis=(0, 1)) @ shares)
     return Garch(alpha, beta, float(weights.sum(axis=(0, 2)) @ asymmetries))
 
 

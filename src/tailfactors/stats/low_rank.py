@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg.lapack import dpstrf
+from scipy.linalg.lapack import dposv, dpstrf
 
 from tailfactors.arrays import Floats
 from tailfactors.errors import DataError
@@ -48,12 +48,18 @@ class LowRankCovariance:
         if not self.diagonal.all():
             return np.linalg.lstsq(self.dense(), vector)[0]
         if self.root.shape[1] <= len(self.root):
-            return np.linalg.solve(self.dense(), vector)
+            return _solve_definite(self.dense(), vector)
         scale = np.sqrt(self.diagonal)
         scaled = self.root / scale
         inner = scaled @ scaled.T + np.eye(len(scaled))
         vector = (vector.T / scale).T
-        return ((vector - scaled.T @ np.linalg.solve(inner, scaled @ vector)).T / scale).T
+        return ((vector - scaled.T @ _solve_definite(inner, scaled @ vector)).T / scale).T
+
+
+def _solve_definite(matrix: Floats, vector: Floats) -> Floats:
+    """By Cholesky's method, which is twice as fast as LU, unless rounding defeats it."""
+    *_, solution, failure = dposv(matrix.T, vector) if matrix.size else (vector, 0)
+    return np.linalg.solve(matrix, vector) if failure else np.asarray(solution)
 
 
 def covariance_root(matrix: Floats, name: str) -> Floats:

@@ -1,7 +1,7 @@
 """How returns over several periods differ from a sum of independent ones."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -24,6 +24,12 @@ class LeadLag:
     loadings: Floats
     """P: assets × portfolios."""
     arma: Arma
+
+    def without_reversals(self) -> "LeadLag | None":
+        """Only the series that follow themselves; None if none does."""
+        follows = self.arma.decays + self.arma.echoes > 0
+        arma = Arma(self.arma.decays * follows, self.arma.echoes * follows)
+        return replace(self, arma=arma) if follows.any() else None
 
     def _map(self, horizon: int) -> tuple[Floats, Floats]:
         """(a, Q), such that A = diag(a) + Q·Vᵀ."""

@@ -1,5 +1,6 @@
 """The covariance of a history of shocks: the principal factors' first, and then the residuals'."""
 
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -8,20 +9,33 @@ from tailfactors.arrays import Floats, Integers
 from tailfactors.stats.ewma import MEMORY_ROWS, recency
 
 # Correlations are measured on shocks clipped here, so that no one period sets them.
-_LARGEST_SHOCK = 5
+_LARGEST_SHOCK = 4
 # A residual that has been exactly zero, as a copy's is, is not known to stay so.
 _LEAST_VARIANCE = 0.01
 # The weight, in periods, that holds the slopes at zero where the factors outnumber the periods.
 _RIDGE = 0.1
 
 
-def clipped(shocks: Floats, n_fitted: int | None = None) -> Floats:
-    """Each series keeps the variance that clipping took from it in the first `n_fitted` rows."""
+def clipped(shocks: Floats, stops: Sequence[int]) -> Iterator[Floats]:
+    """The rows in memory before each stop. Each series keeps the variance that clipping took."""
+    first = max(stops[0] - MEMORY_ROWS, 0)
+    shocks, stops = shocks[first:], [stop - first for stop in stops]
     rows = np.clip(shocks, -_LARGEST_SHOCK, _LARGEST_SHOCK)
-    fitted = (each[:n_fitted][-MEMORY_ROWS:] for each in (shocks, rows))
-    whole, kept = (np.einsum("tn,tn->n", each, each) for each in fitted)
-    rows *= np.sqrt(np.divide(whole, kept, out=np.ones_like(kept), where=kept > 0))
-    return rows
+
+    def squares(span: slice) -> Floats:
+        return np.array(
+            [np.einsum("tn,tn->n", each[span], each[span]) for each in (shocks, rows)], float
+        )
+
+    sums, known = np.zeros((2, shocks.shape[1])), slice(0, 0)
+    for stop in stops:
+        span = slice(max(stop - MEMORY_ROWS, 0), stop)
+        sums += squares(slice(known.stop, stop))
+        if span.start:
+            sums -= squares(slice(known.start, span.start))
+        whole, kept = np.maximum(sums, 1e-6)
+        yield rows[span] * np.sqrt(whole / kept).astype(rows.dtype)
+        known = span
 
 
 class ShockCovariance:
@@ -30,11 +44,13 @@ class ShockCovariance:
     With S the second moments of ε, its covariance has Sᵢⱼ·√((1 − δᵢ)(1 − δⱼ)) off the diagonal.
     """
 
-    def __init__(self, rows: Floats, shrinkage: Floats, pace: float) -> None:
+    def __init__(
+        self, rows: Floats, shrinkage: Floats, pace: float, *, lasting: bool = False
+    ) -> None:
         """`rows` are `clipped` shocks, and `shrinkage` is δ."""
-        rows, n_factors = rows[-MEMORY_ROWS:], rows.shape[1] - len(shrinkage)
+        n_factors = rows.shape[1] - len(shrinkage)
         self._factors, self._own = rows[:, :n_factors].astype(float), rows[:, n_factors:]
-        self._weights, self._shrinkage = recency(len(rows), pace), shrinkage
+        self._weights, self._shrinkage = recency(len(rows), pace, lasting=lasting), shrinkage
         weighted = self._factors.T * self._weights
         self._ridge = _RIDGE / len(rows)
         gram = weighted @ self._factors + np.eye(n_factors) * self._ridge

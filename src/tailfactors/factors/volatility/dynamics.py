@@ -22,7 +22,7 @@ from tailfactors.factors.volatility.layers import Filtered, Layer
 from tailfactors.factors.volatility.paths import Drivers, VariancePaths, typical_levels
 from tailfactors.factors.volatility.signals import signal_rows
 from tailfactors.parallel.blas import threads_for
-from tailfactors.stats.ewma import MEMORY_ROWS
+from tailfactors.stats.garch import ONE_COMPONENT
 from tailfactors.stats.low_rank import LowRankCovariance
 from tailfactors.stats.masked import MaskedPanel
 
@@ -37,16 +37,23 @@ class Dynamics(NextPeriod):
     """
 
     def __init__(
-        self, fit: VolatilityFit, now: Filtered, history: Floats, rows: Floats, signals: Floats
+        self,
+        fit: VolatilityFit,
+        now: Filtered,
+        history: Floats,
+        rows: Floats,
+        signals: Floats,
+        held: int = 1,
     ) -> None:
-        """`rows` are the `history`, clipped."""
+        """`rows` are the recent `history`, clipped. Levels are averaged over the periods `held`."""
         self.fit, self._now, self.history, self._signals = fit, now, history, signals
-        self.levels, self.basis = now.states, fit.decomposition.to_principal
-        self._moments = ShockCovariance(rows, fit.shrinkage, fit.pace)
+        self.levels, self.basis = now.states_over(held), fit.decomposition.to_principal
+        self._rows = rows
+        self._moments = ShockCovariance(rows, fit.shrinkage, fit.pace, lasting=held > 1)
         self.factor_root = self._moments.factor_root
-        self._growth = np.sqrt(now.states.get(Layer.SPREAD, np.ones(0)))
+        self._growth = np.sqrt(self.levels.get(Layer.SPREAD, np.ones(0)))
         self._slopes = self._at_todays_spreads(self._moments.slopes.T.copy()).T
-        common, own = _sizes(fit, now)
+        common, own = _sizes(fit, self.levels)
         self.unit_loadings = fit.loadings + self._slopes * own[:, None] / common
         """Before each asset's own level."""
         level = np.sqrt(self.levels[Layer.ASSET])
@@ -67,7 +74,7 @@ class Dynamics(NextPeriod):
 
     @cached_property
     def residual_covariance(self) -> LowRankCovariance:  # type: ignore[override]
-        n_rows = min(len(self.history), MEMORY_ROWS)
+        n_rows = len(self._rows)
         root = np.empty((n_rows + len(self._signals), len(self.loadings)))
         self._at_todays_spreads(self._moments.rows(out=root[:n_rows]))
         root[:n_rows] *= self._moments.kept
@@ -107,7 +114,9 @@ class Dynamics(NextPeriod):
         with threads_for():
             fit = fit_volatility(panel, tables, known)
             signals = known.signals if known else _signals(fit, panel, tables)
-            return cls(fit, fit.filtered, fit.shocks, clipped(fit.shocks), signals)
+            return cls(
+                fit, fit.filtered, fit.shocks, next(clipped(fit.shocks, [len(fit.shocks)])), signals
+            )
 
     @property
     def parameters(self) -> RiskParameters:
@@ -126,10 +135,10 @@ class Dynamics(NextPeriod):
         fit, n_known = self.fit, len(self.history)
         filtered, shocks = fit.filter(panel, factor_returns, self._now, n_known)
         history = np.concatenate([self.history, shocks])
-        rows = clipped(history, len(fit.shocks))
-        for count in counts:
-            now, stop = filtered.without_last(len(shocks) - count), n_known + count
-            yield Dynamics(fit, now, history[:stop], rows[:stop], self._signals)
+        stops = [n_known + count for count in counts]
+        for stop, rows in zip(stops, clipped(history, stops), strict=True):
+            now = filtered.without_last(len(history) - stop)
+            yield Dynamics(fit, now, history[:stop], rows, self._signals)
 
     @cached_property
     def drivers(self) -> Drivers:
@@ -139,15 +148,20 @@ class Dynamics(NextPeriod):
     def groups(self) -> list[slice]:
         return [group.span for group in self.fit.groups]
 
+    def averaged_over(self, horizon: int) -> NextPeriod:
+        with threads_for():
+            return Dynamics(self.fit, self._now, self.history, self._rows, self._signals, horizon)
+
     def volatilities_over(self, horizon: int) -> Floats:
-        """Paths move a typical asset's level. A residual's reverts by as much more as its own."""
-        garch, volatilities = self._now.layers[Layer.ASSET].garch, self.volatilities.copy()
-        own, typical = (
-            garch.average_ahead(levels[Layer.ASSET], horizon) / levels[Layer.ASSET]
-            for levels in (self.levels, typical_levels(self.levels))
+        """Paths move a typical asset's level, with one component. This is the rest of each own."""
+        garch, today = self._now.layers[Layer.ASSET].garch, self.levels[Layer.ASSET]
+        own = self._now.states_over(horizon)[Layer.ASSET] / today
+        typical = typical_levels(self.levels)[Layer.ASSET]
+        average = 1 + (typical - 1) / (garch.share or 1)
+        on_paths = garch.level(average[None], ONE_COMPONENT, horizon) / typical
+        return self.volatilities * np.sqrt(
+            np.r_[np.full(self.n_factors, np.median(own)), own] / on_paths
         )
-        volatilities[self.n_factors :] *= np.sqrt(own / typical)
-        return volatilities
 
     def volatility_paths(self, rows: Integers) -> Floats:
         """The groups' levels, and a typical asset's, move with the shocks drawn."""
@@ -163,16 +177,16 @@ class Dynamics(NextPeriod):
         return np.sqrt(relative, out=relative)
 
 
-def _sizes(fit: VolatilityFit, now: Filtered) -> list[Floats]:
+def _sizes(fit: VolatilityFit, levels: dict[Layer, Floats]) -> list[Floats]:
     """The factors' volatilities, and the residuals' before each asset's own level."""
     sizes = fit.shock_sizes
     for span, layer in fit.groups:
-        sizes[span] *= np.sqrt(now.states[layer])
+        sizes[span] *= np.sqrt(levels[layer])
     return np.split(sizes, [fit.n_factors])
 
 
 def _signals(fit: VolatilityFit, panel: MaskedPanel, tables: FactorTables) -> Floats:
-    common, own = _sizes(fit, fit.filtered)
+    common, own = _sizes(fit, fit.filtered.states)
     shocks = fit.shocks.copy()
     growth = np.sqrt(fit.filtered.states.get(Layer.SPREAD, np.ones(0)))
     fit.spreads.stretch(shocks[:, fit.n_factors :], growth)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tailfactors.arrays import Floats, Mask
+from tailfactors.factors.volatility.jumps import Jumps, without_jumps
 from tailfactors.factors.volatility.layers import (
     Filtered,
     Group,
@@ -28,8 +29,6 @@ _FEW_SHOCKS = 30
 _SHARED_DRAWS = 3
 # No asset is taken to be explained entirely, which would make the covariance singular.
 _LEAST_RESIDUAL = 1e-3
-# The levels take in all of a new jump. As a scenario it stops here, or at the largest in the fit.
-_LARGEST_NEW_SHOCK = 10
 
 
 class FactorTables(NamedTuple):
@@ -60,7 +59,9 @@ class Decomposition:
     """Turns returns into principal factors and residuals, at each asset's long-run volatility."""
 
     means: Floats
+    means_of_jumps: Floats
     volatilities: Floats
+    """Without what jumps add."""
     factor_means: Floats
     factor_weights: Floats
     to_principal: Floats
@@ -68,8 +69,8 @@ class Decomposition:
 
     def series(
         self, run: VolatilityFilter, panel: MaskedPanel, factor_returns: Floats, loadings: Floats
-    ) -> tuple[Floats, Mask]:
-        """The factors and the residuals side by side, zero where not seen."""
+    ) -> tuple[Floats, Mask, Jumps]:
+        """The factors and the residuals side by side, zero where not seen, and without jumps."""
         n_factors, moves = len(self.to_principal), self.volatilities > 0
         series = np.empty((len(factor_returns), n_factors + len(moves)), np.float32)
         seen, returns = np.ones(series.shape, bool), series[:, n_factors:]
@@ -78,14 +79,18 @@ class Decomposition:
         returns *= seen[:, n_factors:]
         weights = self.factor_weights.astype(np.float32)
         unfiltered = returns @ weights
+        if len(jumpy := np.flatnonzero(self.means_of_jumps)):
+            centred = panel.values[:, jumpy] - (self.means - self.means_of_jumps)[jumpy]
+            returns[:, jumpy] = centred * seen[:, n_factors + jumpy]
         returns /= np.where(moves, self.volatilities, 1).astype(np.float32)
         run.own(Layer.ASSET, returns, seen[:, n_factors:])
+        jumps = Jumps.taken_from(returns, np.count_nonzero(weights, axis=1) > 0, self.volatilities)
         returns *= self.volatilities.astype(np.float32)
         # The factors are portfolios, so they lose what their assets lost to the filter.
         factors = factor_returns - self.factor_means + (returns @ weights - unfiltered)
         series[:, :n_factors] = factors @ self.to_principal
         _take_out(loadings, series, panel.missing)
-        return series, seen
+        return series, seen, jumps
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,6 +100,7 @@ class VolatilityFit:
     decomposition: Decomposition
     loadings: Floats
     """Assets × principal factors, once each asset's own level is divided out."""
+    long_run_volatilities: Floats
     long_run_loadings: Floats
     """The same for the returns as they were, in which turbulent periods count for more."""
     scales: Floats
@@ -126,16 +132,14 @@ class VolatilityFit:
     ) -> tuple[Filtered, Floats]:
         """Where the layers stand after these periods, which follow `before`; and their shocks."""
         run = VolatilityFilter(self.pace, before)
-        series, seen = self.decomposition.series(run, panel, factor_returns, self.loadings)
+        series, seen, jumps = self.decomposition.series(run, panel, factor_returns, self.loadings)
         series /= np.where(self.scales > 0, self.scales, np.inf).astype(np.float32)
         run.groups(series, seen, self.n_factors)
         if not seen.all():
             stand_ins = self.shocks.take(first_row + np.arange(len(series)), axis=0, mode="wrap")
             np.copyto(series, stand_ins, where=~seen)
         _filter_spreads(run, self.spreads, series[:, self.n_factors :])
-        if np.abs(series).max(initial=0) > _LARGEST_NEW_SHOCK:
-            largest = np.maximum(np.abs(self.shocks).max(axis=0), _LARGEST_NEW_SHOCK)
-            np.clip(series, -largest, largest, out=series)
+        jumps.restore(series, self.scales, run)
         return run.result, series
 
 
@@ -151,10 +155,11 @@ def fit_volatility(
     principal = (factor_returns - factor_means) @ to_principal
     long_run = loadings @ covariance(factor_returns) @ to_principal * moves[:, None]
     means = panel.means - _means_where_seen(panel, principal, long_run)
-    parts = Decomposition(means, volatilities * moves, factor_means, factor_weights, to_principal)
+    of_jumps, usual = without_jumps(panel, means, volatilities * moves)
+    parts = Decomposition(means, of_jumps, usual, factor_means, factor_weights, to_principal)
 
     run = VolatilityFilter(pace, known=known.garch if known else None)
-    series, seen = parts.series(run, panel, factor_returns, long_run)
+    series, seen, jumps = parts.series(run, panel, factor_returns, long_run)
     residuals, factors = series[:, n_factors:], series[:, :n_factors].astype(float)
     masked = MaskedPanel(residuals, panel.missing)
     ridge = _LONG_RUN_WEIGHT * np.square(factors).mean(axis=0)
@@ -166,7 +171,7 @@ def fit_volatility(
     few = counts[n_factors:] < min(_FEW_SHOCKS, len(series) // 2)
     stated = np.sqrt(np.maximum(volatilities**2 - np.square(long_run).sum(axis=1), 0))
     residual = np.where(few, stated, scales[n_factors:])
-    scales[n_factors:] = np.maximum(residual, _LEAST_RESIDUAL * volatilities) * moves
+    scales[n_factors:] = np.maximum(residual, _LEAST_RESIDUAL * usual) * moves
     series /= np.where(scales > 0, scales, np.inf).astype(np.float32)
     run.groups(series, seen, n_factors)
     _fill_gaps(residuals, seen[:, n_factors:], few)
@@ -176,12 +181,23 @@ def fit_volatility(
         shrinkage, spreads = known.shrinkage, known.spreads
     else:
         shrinkage = correlation_shrinkage(residuals[-MEMORY_ROWS:], pace)
-        spreads = Spreads.among(residuals, shrinkage)
+        sizes = scales[n_factors:] * np.sqrt(run.result.layers[Layer.RESIDUALS].output_variance)
+        spreads = Spreads.among(residuals, shrinkage, factor_weights * sizes[:, None])
         shrinkage = spreads.sparing(shrinkage)
     _filter_spreads(run, spreads, residuals)
+    jumps.restore(series, scales, run)
     series -= series.mean(axis=0)
     return VolatilityFit(
-        parts, long_run + shifts, long_run, scales, series, run.result, shrinkage, spreads, pace
+        parts,
+        long_run + shifts,
+        volatilities * moves,
+        long_run,
+        scales,
+        series,
+        run.result,
+        shrinkage,
+        spreads,
+        pace,
     )
 
 

@@ -1,6 +1,6 @@
 """How volatility moves: GARCH layers, each fitted to what the last one left.
 
-1. Each *asset* has a slow level of its own, which scales its whole return.
+1. Each *asset* has a level of its own, part fast and part slow, which scales its whole return.
 2. What is left splits into principal factors and residuals. The first factor, the other factors
    and the residuals are three *groups*, each with one fast level.
 3. Each *spread*, a mix of residuals that nearly cancels, has a level of its own.
@@ -9,12 +9,22 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import Enum, auto
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from tailfactors.arrays import Floats, Mask
-from tailfactors.stats.garch import Garch, fit_garch, huber_squares, leveraged_squares
+from tailfactors.stats.garch import (
+    HUBER,
+    LARGEST_DRIVER,
+    ONE_COMPONENT,
+    Components,
+    Garch,
+    fit_garch,
+    huber_squares,
+    leveraged_squares,
+)
 
 # In a group, one series' jump says little about the others, so it stops at five deviations.
 LARGEST_SQUARE = 25
@@ -40,8 +50,15 @@ _HALF_LIVES = {
     Layer.RESIDUALS: (1, 2, 4, 8),
     Layer.SPREAD: (5, 10, 20, 40),
 }
-# The asset layer's α / (1 − β) stops here: beyond it, an optimiser trades on the levels' noise.
-_MOST_OWN_SHARE = 0.8
+# The grids of α / (1 − β). Below 0.35 a broken peg is not followed, and beyond 0.8 an optimiser
+# trades on noise. A spread has no level to return to: it tightens for years as a fund grows.
+_OWN_SHARES = {Layer.ASSET: (0.35, 0.5, 0.65, 0.8), Layer.SPREAD: (0.999,)}
+# A series' own level has a passing part and a lasting one.
+_TWO_COMPONENTS: Components = {0.4: 0.5, 6: 0.5}
+
+
+def components_of(layer: Layer) -> Components:
+    return _TWO_COMPONENTS if layer in _OWN_SHARES else ONE_COMPONENT
 
 
 class Group(NamedTuple):
@@ -76,25 +93,39 @@ class Filtered:
     """The result of passing rows through the layers."""
 
     layers: dict[Layer, FittedLayer] = field(default_factory=dict)
-    states: dict[Layer, Floats] = field(default_factory=dict)
-    """Each layer's variance for the next period, against a long-run level of 1."""
+    averages: dict[Layer, Floats] = field(default_factory=dict)
+    """Components × periods × series of each layer's driver. A fit keeps only the last period."""
     drivers: dict[Layer, Floats] = field(default_factory=dict)
     """For each group, each period's driver as it would be at a variance of 1."""
-    trails: dict[Layer, Floats] = field(default_factory=dict)
-    """For periods after the fit, each layer's variance before each of them, and after the last."""
+
+    @cached_property
+    def states(self) -> dict[Layer, Floats]:
+        """Each layer's variance for the next period, against a long-run level of 1."""
+        return self.states_over(1)
+
+    def states_over(self, horizon: int) -> dict[Layer, Floats]:
+        """The same, averaged over a horizon."""
+        return {
+            layer: fitted.garch.level(
+                self.averages[layer][:, -1].astype(float), components_of(layer), horizon
+            )
+            for layer, fitted in self.layers.items()
+        }
 
     def without_last(self, count: int) -> "Filtered":
         """As it stood that many periods earlier."""
-        states = {layer: trail[-1 - count].astype(float) for layer, trail in self.trails.items()}
+        averages = {
+            layer: each[:, : each.shape[1] - count] for layer, each in self.averages.items()
+        }
         drivers = {layer: each[: len(each) - count] for layer, each in self.drivers.items()}
-        return Filtered(self.layers, states, drivers)
+        return Filtered(self.layers, averages, drivers)
 
 
 class VolatilityFilter:
     """Divides unit-variance scores, zero where not seen, by their moving volatility, in place.
 
-    It carries on from `before` if that is given. Otherwise it starts at the long-run levels, and
-    fits each layer that is not `known`. A trading day's half-life is `pace` periods.
+    It carries on from `before` if that is given. Otherwise it starts at the first rows' levels,
+    and fits each layer that is not `known`. A trading day's half-life is `pace` periods.
     """
 
     def __init__(
@@ -102,6 +133,7 @@ class VolatilityFilter:
     ) -> None:
         self._pace, self._before, self._known = pace, before, known or {}
         self.result = Filtered()
+        self.residual_levels: Floats = np.empty((0, 1))
 
     def own(self, layer: Layer, scores: Floats, seen: Mask) -> None:
         """One level a column, with pooled parameters."""
@@ -114,9 +146,10 @@ class VolatilityFilter:
             full = full[np.argsort(squares.max(axis=0)[full] + squares.mean(axis=0)[full])]
             chosen = full[np.linspace(0, len(full) - 1, min(len(full), _POOLED_SERIES)).astype(int)]
             pooled, there = squares[:, chosen], seen[:, chosen]
-            most = _MOST_OWN_SHARE if layer is Layer.ASSET else 1
-            pooled = np.where(there, pooled / _mean(pooled, there), 1)
-            return fit_garch(pooled, half_lives, most_share=most)
+            pooled = np.where(there, pooled / _usual(pooled, there), 1)
+            return fit_garch(
+                pooled, half_lives, shares=_OWN_SHARES[layer], components=_TWO_COMPONENTS
+            )
 
         self._apply(layer, scores, seen, self._garch(layer, fit), squares)
 
@@ -160,23 +193,39 @@ class VolatilityFilter:
         """Returns the driver over the variance, which it overwrites."""
         known = self._before.layers[layer] if self._before else None
         driven = seen if driver.shape == seen.shape else np.ones(driver.shape, bool)
-        driver_mean = known.driver_mean if known else _mean(driver, driven)
+        is_own, components = layer in _OWN_SHARES, components_of(layer)
+        driver_mean = known.driver_mean if known else (_usual if is_own else _mean)(driver, driven)
         driver /= driver_mean
         np.copyto(driver, 1, where=~driven)
-        variances = garch.filter(driver, self._before.states[layer] if self._before else 1.0)
+        starts = self._before.averages[layer][:, -1] if self._before else None
+        averages = garch.averages(driver, components, starts)
+        variances = garch.level(averages, components)
+        if is_own:
+            # In a turbulent spell, a jump is what stands out against that first estimate.
+            again = np.flatnonzero(((np.abs(scores) > HUBER) & (variances[:-1] > 1)).any(axis=0))
+            levels = np.maximum(variances[:-1, again], 1)
+            anew = huber_squares(scores[:, again] / np.sqrt(levels)) * levels / driver_mean[again]
+            np.copyto(anew, 1, where=~seen[:, again])
+            if len(again):
+                averages[:, :, again] = garch.averages(anew, components, averages[:, 0, again])
+            variances = garch.level(averages, components)
         driver /= variances[:-1]
         scores /= np.sqrt(variances[:-1])
         if known is None:
             # The other layers' outputs are standardised by what follows them, or stay as they are.
-            is_group = layer not in (Layer.ASSET, Layer.SPREAD)
-            output = _mean(np.square(scores), seen) if is_group else np.ones(1, scores.dtype)
+            output = np.ones(1, scores.dtype) if is_own else _mean(np.square(scores), seen)
             known = FittedLayer(garch, driver_mean, output, variances.max(axis=0))
-        else:
-            self.result.trails[layer] = variances
-        scores /= np.sqrt(known.output_variance)
-        self.result.layers[layer] = known
-        self.result.states[layer] = variances[-1].astype(float)
+            averages = averages[:, -1:].copy()
+        if layer is Layer.RESIDUALS:
+            self.residual_levels = variances[:-1]
+        if not is_own:
+            scores /= np.sqrt(known.output_variance)
+        self.result.layers[layer], self.result.averages[layer] = known, averages
         return driver
+
+
+def _usual(drivers: Floats, seen: Mask) -> Floats:
+    return _mean(np.minimum(drivers, LARGEST_DRIVER), seen)
 
 
 def _mean(values: Floats, seen: Mask) -> Floats:

@@ -52,36 +52,37 @@ def signal_rows(
     shocks = shocks[:, np.r_[:n_factors, n_factors + tested]]
 
     def covariance(stop: int) -> tuple[LowRankCovariance, Floats]:
-        fitted = ShockCovariance(clipped(shocks[:stop]), shrinkage[tested], pace)
+        fitted = ShockCovariance(next(clipped(shocks[:stop], [stop])), shrinkage[tested], pace)
         exposures = loadings[tested] + fitted.slopes
         root = np.concatenate([fitted.factor_root @ exposures.T, fitted.rows() * fitted.kept])
         return LowRankCovariance(fitted.diagonal, root), exposures
 
-    early, exposures = covariance(cut)
     held_out = shocks[cut:, :n_factors] @ loadings[tested].T + shocks[cut:, n_factors:]
     holds = np.array_split(held_out, min(len(held_out), _MOST_REBALANCES))
-    starts = len(returns) - len(held_out) + np.cumsum([0, *map(len, holds[:-1])])
-    past = _signals(returns[:, tested], starts, periods_per_year)
-    chased = np.hstack(list(_unspanned(past, volatilities[tested], exposures)))
+    stops = len(returns) - len(held_out) + np.cumsum([0, *map(len, holds)])
+    signals = _signals(returns, stops, periods_per_year)
+    early, exposures = covariance(cut)
+    chased = np.hstack(list(_unspanned(signals[:-1, tested], volatilities[tested], exposures)))
     books = early.solve(chased)
     books /= np.sqrt(np.maximum(np.vecdot(books.T, chased.T), 1e-300))
     earned = np.vstack([*map(np.matmul, holds, np.split(books, len(holds), axis=1))])
+    if not (excess := _excess(np.square(earned))).any():
+        return rows[:0]
 
     whole, exposures = covariance(len(shocks))
     current = loadings.copy()
     current[tested] = exposures
-    latest = _signals(returns, np.array([len(returns)]), periods_per_year)[:, usable]
-    (today,) = _unspanned(latest, volatilities[usable], current[usable])
+    (today,) = _unspanned(signals[-1:, usable], volatilities[usable], current[usable])
     precision = np.vecdot(whole.solve(today[sampled]).T, today[sampled].T)
-    variances = _excess(np.square(earned)) / np.where(precision > 0, precision, np.inf)
-    rows[:, usable] = (today * np.sqrt(variances)).T
+    rows[:, usable] = (today * np.sqrt(excess / np.where(precision > 0, precision, np.inf))).T
     return rows[rows.any(axis=1)]
 
 
 def _signals(returns: Floats, stops: Integers, periods_per_year: float) -> Floats:
     """Stops × assets × (one, the last year's return without its last month, and that month's)."""
     month = max(1, round(periods_per_year / 12))
-    ages = stops[:, None] - np.arange(len(returns))
+    first = max(stops[0] - 12 * month, 0)
+    ages, returns = stops[:, None] - np.arange(first, len(returns)), returns[first:]
     momentum = ((ages > month) & (ages <= 12 * month)) @ returns
     reversal = ((ages > 0) & (ages <= month)) @ returns
     return np.stack([np.ones_like(momentum), momentum, reversal], axis=2)

@@ -109,5 +109,5 @@ def _todays_sizes(dynamics: Dynamics) -> tuple[Floats, Floats]:
 
 
 def _long_run_sizes(fit: VolatilityFit) -> tuple[Floats, Floats]:
-    left = fit.decomposition.volatilities**2 - np.square(fit.long_run_loadings).sum(axis=1)
+    left = fit.long_run_volatilities**2 - np.square(fit.long_run_loadings).sum(axis=1)
     return fit.long_run_loadings, np.sqrt(np.maximum(left, 0))

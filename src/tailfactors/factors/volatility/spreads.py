@@ -11,13 +11,13 @@ from tailfactors.arrays import Floats, Integers
 
 # A mix of unit length whose variance is under this share of one residual's is a spread.
 _TIGHT = 0.2
-# Below this it is an identity: the factors' own portfolios have no residual, nor has a copy.
+# Below this it is an identity, as between copies.
 _EXACT = 1e-5
 # With at least this many periods an asset, chance alone leaves no mix as tight.
 _PERIODS_AN_ASSET = 6
 _MOST_ASSETS = 128
 # Shrinking the assets with this much of a spread may add this share to its variance.
-_MEMBER, _MOST_ADDED = 0.1, 0.05
+_MEMBER, _MOST_ADDED = 0.1, 0.01
 
 
 @dataclass(frozen=True)
@@ -28,15 +28,20 @@ class Spreads:
     volatilities: Floats
 
     @classmethod
-    def among(cls, residuals: Floats, shrinkage: Floats) -> "Spreads":
-        """In a wide panel, among the assets whose correlations stand clearest of the noise."""
+    def among(cls, residuals: Floats, shrinkage: Floats, portfolios: Floats) -> "Spreads":
+        """In a wide panel, among the assets whose correlations stand clearest of the noise.
+
+        The factors' own `portfolios`, in these units, have no residual but what gaps give them.
+        """
         most = min(_MOST_ASSETS, len(residuals) // _PERIODS_AN_ASSET)
         limit = np.partition(shrinkage, most)[most] if len(shrinkage) > most else np.inf
         assets = np.flatnonzero(shrinkage < limit)
         block = residuals[:, assets].astype(float)
-        variances, mixes = np.linalg.eigh(block.T @ block / len(block))
-        is_spread = (variances > _EXACT) & (variances < _TIGHT)
-        return cls(assets, mixes[:, is_spread], np.sqrt(variances[is_spread]))
+        own = np.linalg.qr(portfolios)[0][assets]
+        variances, mixes = np.linalg.eigh(block.T @ block / len(block) + own @ own.T)
+        mixes = mixes[:, variances < _TIGHT]
+        variances = np.square(block @ mixes).mean(axis=0)
+        return cls(assets, mixes[:, variances > _EXACT], np.sqrt(variances[variances > _EXACT]))
 
     def sparing(self, shrinkage: Floats) -> Floats:
         """The same intensities, lowered where they would add much to a spread's variance."""

@@ -103,7 +103,7 @@ class ModelSource(Source):
 
     @cached_property
     def covariance(self) -> LowRankCovariance:
-        return self.model.over_year().covariance
+        return self.model.over_holding().covariance
 
     @cached_property
     def outcomes(self) -> Floats:
@@ -126,7 +126,8 @@ class ObservedSource(Source):
         self.risky = data.in_factors & data.investable
         if not self.risky.any():
             raise DataError("none of the model's risky assets still trades: fit it again")
-        if len(others := data.left_out.index[data.left_out != NOT_TRADING]):
+        if (is_other := data.left_out.to_numpy() != NOT_TRADING).any():
+            others = data.left_out.index[is_other]
             self.tradable = self.investable | (assets.isin(others) & data.panel.trading())
 
     @abstractmethod
