@@ -197,7 +197,10 @@ def test_gaussian_factors_make_fat_tailed_kelly():
     common = rng.standard_normal((600, 3)) @ rng.standard_normal((3, 30))
     model = tail.fit(0.01 * (common + rng.standard_normal((600, 30))), n_factors=3)
     assert model.rotation == "arbitrary"
-    fat, kelly = (tail.optimize(model, each, CAPPED) for each in (tail.FatTailed(), tail.Kelly()))
+    fat, kelly = (
+        tail.optimize(model, each, CAPPED, expected_returns="history")
+        for each in (tail.FatTailed(), tail.Kelly())
+    )
     np.testing.assert_allclose(fat, kelly, atol=1e-9)
 
 
