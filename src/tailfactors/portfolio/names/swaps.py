@@ -1,4 +1,4 @@
-"""Iterated local search on a surrogate: swap, add or drop one piece at a time.
+"""Iterated local and tabu search on a surrogate: swap, add or drop one piece at a time.
 
 Let the variables between their bounds, F, follow any move. With M = Q_FF⁻¹, T = M·Q_F and the Schur
 complement S = Q − Q_Fᵀ·T, dropping variable i changes the value, and another's slope and curvature,
@@ -23,6 +23,8 @@ _LEAST_GAIN, _LEAST_SLOPE = 1e-9, 1e-7
 _TRIES = 4
 # The most random swaps that shake a local optimum.
 _LONGEST_KICK = 5
+# The steps of a tabu walk, and the ranges of those for which a piece stays out, and in.
+_WALK, _STAYS_OUT, _STAYS_IN = 60, (5, 15), (2, 4)
 # A model that only prices a limit is trusted for a few swaps at a time.
 _RADII = (1, 2, 4, 8)
 
@@ -55,7 +57,8 @@ class SwapSearch:
         best = min((self._descended(point, n_steps) for point in points), key=_value)
         current = best
         while self.steps < n_steps:
-            found = self._descended(self._kicked(current), n_steps - self.steps)
+            walked = self._walked(self._kicked(current), min(_WALK, n_steps - self.steps))
+            found = self._descended(walked, n_steps - self.steps)
             best = min(best, found, key=_value)
             # Wandering from a worse optimum reaches some that no single kick would.
             current = found if self.rng.random() < 0.5 else best
@@ -81,6 +84,25 @@ class SwapSearch:
                     break
                 changes[move] = np.inf
         return point
+
+    def _walked(self, point: Point, n_steps: int) -> Point:
+        """The best point of a tabu walk, which makes the best swap that undoes no recent one."""
+        best, count = point, self.n_pieces
+        # The last entry is for a slack, or for no piece. A walk only swaps.
+        until = np.append(np.zeros(count), np.inf)
+        for step in range(n_steps):
+            changes, sizes = self._estimates(point)
+            leaving = np.minimum(np.append(point.taken, count), count)
+            is_tabu = (until[leaving, None] > step) | (until > step)
+            changes[is_tabu & (point.value + changes > best.value - _LEAST_GAIN)] = np.inf
+            out, into = map(int, np.unravel_index(changes.argmin(), changes.shape))
+            if changes[out, into] == np.inf:
+                break
+            for piece, span in ((leaving[out], _STAYS_OUT), (into, _STAYS_IN)):
+                until[piece] = max(until[piece], step + self.rng.integers(*span))
+            point = self._moved(point, out, into, sizes[out, into])
+            best = min(best, point, key=_value)
+        return best
 
     def _kicked(self, point: Point) -> Point:
         """Put random pieces in the place of random others."""
