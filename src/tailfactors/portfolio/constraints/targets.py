@@ -35,7 +35,7 @@ class TargetVolatility(Constraint):
     Examples:
         >>> limits = [tail.LongOnly(), tail.TargetVolatility(0.07)]
         >>> weights = tail.optimize(model, tail.Kelly(), limits)
-        >>> round(tail.forecast_risk(model, weights).volatility * 252**0.5, 2)
+        >>> float(np.sqrt(252 * weights @ model.holding_covariance() @ weights).round(3))
         0.07
     """
 
@@ -91,7 +91,8 @@ class TrackingError(Constraint):
         >>> held = pd.Series(1 / 40, model.assets)
         >>> limits = [tail.TrackingError(0.02, held)]
         >>> weights = tail.optimize(model, tail.MinVariance(), limits)
-        >>> round(tail.forecast_risk(model, weights - held).volatility * 252**0.5, 2)
+        >>> active = weights - held
+        >>> float(np.sqrt(252 * active @ model.holding_covariance() @ active).round(3))
         0.02
     """
 
