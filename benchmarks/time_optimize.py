@@ -59,6 +59,8 @@ def compare(
         name: seconds(lambda name=name, solve=solve: found.update({name: solve()}), 1)
         for name, solve in peers.items()
     }
+    # A first-order solver may spend a little less than the budget, which lowers any risk.
+    found = {name: weights / weights.sum() for name, weights in found.items()}
     gaps = {name: (measure(returns.to_numpy() @ found[name]) - best) / abs(best) for name in found}
     if min(gaps.values()) < -SAME:
         sys.exit(f"{work}: a peer found a better portfolio than ours: {gaps}")

@@ -5,6 +5,8 @@ import pandas as pd
 import pytest
 
 import tailfactors as tail
+from tailfactors.backtest.accounts.ledger import Ledger
+from tailfactors.backtest.accounts.tape import RunningTape
 
 GAP = np.nan
 
@@ -105,3 +107,13 @@ def test_a_long_halt_frees_its_capital_and_its_whole_loss_is_still_booked(mark):
 def test_ruin_stops_at_the_capital_and_nothing_follows():
     result = run({"A": 5.0}, 1, options={"risk_free": 0.252}, A=[-0.3, 0.1, 0.1])
     assert result.returns.tolist() == [-1, 0, 0]
+
+
+def test_restating_each_window_never_runs_the_whole_book_again(monkeypatch):
+    starts, stretch = [], Ledger._stretch
+    monkeypatch.setattr(
+        Ledger, "_stretch", lambda self, stop: starts.append(self.row) or stretch(self, stop)
+    )
+    monkeypatch.setattr(RunningTape, "read_to", lambda _, stop: stop - 15)
+    run(lambda past, holdings: {"A": 0.5}, 10, A=np.resize([0.01, -0.01], 400))
+    assert 1 < np.bincount(starts).max() <= 4

@@ -154,3 +154,28 @@ def test_a_book_of_every_asset_builds_no_square_matrix(objective):
     tracemalloc.stop()
     assert np.count_nonzero(found) > 2000
     assert peak < 8 * 3000**2 / 4
+
+
+def test_a_wide_frontier_s_points_are_those_solved_from_scratch():
+    rng = np.random.default_rng(0)
+    returns = 0.01 * (rng.standard_normal((260, 400)) + rng.standard_normal((260, 1)))
+    limits, risk = [tail.Budget(1), tail.LongOnly()], tail.MinExpectedShortfall(0.9)
+    means = 252 * returns.mean(axis=0)
+    traced = tail.frontier(returns, limits, risk=risk, n_points=4, expected_returns=means)
+    for point in (1, 2):
+        floor = tail.TargetReturn(traced.points["expected_return"][point])
+        alone = tail.optimize(returns, risk, [*limits, floor], expected_returns=means)
+        np.testing.assert_allclose(traced.weights[point], alone, atol=1e-5)
+
+
+def test_one_wild_asset_changes_no_optimum():
+    rng = np.random.default_rng(0)
+    own, rows = rng.uniform(0.5, 2, 150), rng.standard_normal((3, 150))
+    own[7] = 1e9
+    everything = Box(np.full(150, -np.inf), np.full(150, np.inf))
+    budget = LinearRows(np.ones((1, 150)), np.ones(1), np.ones(1))
+    feasible = FeasibleSet.of([everything, budget], np.ones(150, bool))
+    objective = ObjectiveFunction(np.zeros(150), Quadratic.of(rows, own))
+    expected = np.linalg.solve(np.diag(own) + rows.T @ rows, np.ones(150))
+    found = minimise(objective, feasible, np.full(150, 1 / 150))
+    np.testing.assert_allclose(found, expected / expected.sum(), atol=1e-8)

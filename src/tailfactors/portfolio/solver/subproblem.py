@@ -48,6 +48,11 @@ class Subproblem:
         lower, upper = feasible.box.lower[assets], feasible.box.upper[assets]
         margin = np.minimum(typical_gross / max(len(assets), 1), (upper - lower) / 2)
         start = np.clip(guess[assets], lower + margin, upper - margin)
+        for ceiling in feasible.ellipsoids:
+            # One wild asset could otherwise start hundreds of times outside a ceiling on risk.
+            centre, diagonal = ceiling.centre[assets], ceiling.form.diagonal[assets]
+            is_far = (diagonal * (start - centre) ** 2 > 1) & (lower < centre) & (centre < upper)
+            start = np.where(is_far, centre, start)
         self.matrix, constant, n_equalities = feasible.rows.one_sided()
         self.rows = LinearBlock(subset.columns(self.matrix), constant + subset.offset(self.matrix))
         self.l1_blocks = [self._l1_block(distance) for distance in feasible.distances]
