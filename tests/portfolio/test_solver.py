@@ -146,7 +146,7 @@ def test_newtons_equations_equal_their_dense_form(monkeypatch, n, least_diagonal
 @pytest.mark.parametrize("objective", [tail.MinVariance(), tail.FatTailed()], ids=repr)
 def test_a_book_of_every_asset_builds_no_square_matrix(objective):
     model = tail.fit(planted_panel(n_periods=60, n_assets=3000).returns, n_factors=3)
-    limits = [tail.Budget(1), tail.GrossLeverage(5), tail.TrackingError(0.05)]
+    limits = [tail.Budget(1), tail.GrossLeverage(5), tail.TrackingError(0.01)]
     tail.forecast_risk(model, tail.kelly(model))
     tracemalloc.start()
     found = tail.optimize(model, objective, limits)
