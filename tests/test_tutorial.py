@@ -59,7 +59,8 @@ def test_an_enhanced_index_down_to_orders(job):
         assert 0.005 <= held.min() <= held.max() <= 0.03 + 1 / len(found["members"])
         assert 0.999 < held.sum() <= 1
         assert (placed["order"] % 1 == 0).all()
-    assert found["fifty"].attrs["gap"] < 0.01
+        active = held.sub(found["index"], fill_value=0)
+        assert 0.019 < np.sqrt(252 * active @ found["model"].holding_covariance() @ active) < 0.0201
 
 
 def test_a_market_neutral_signal(job):
@@ -67,7 +68,7 @@ def test_a_market_neutral_signal(job):
     summary = tail.summarise({"momentum": result}, trials=6).iloc[0]
     assert summary["failures"] == 0
     np.testing.assert_allclose(result.weights.sum(axis=1), 0, atol=1e-5)
-    assert summary["volatility"] == pytest.approx(0.05, rel=0.25)
+    assert summary["predicted_volatility"] == pytest.approx(0.05, rel=0.1)
     assert summary["deflated_sharpe"] < 0.9
     written = json.loads(Path("momentum.json").read_text())["summary"]["mandate"]
     assert written["sharpe_ratio"] == pytest.approx(summary["sharpe_ratio"], abs=1e-3)

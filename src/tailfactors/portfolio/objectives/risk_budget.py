@@ -44,7 +44,7 @@ class RiskBudget(Invested):
 
     Examples:
         >>> weights = tail.optimize(model, tail.RiskBudget())
-        >>> shares = weights * (model.covariance() @ weights)
+        >>> shares = weights * (model.holding_covariance() @ weights)
         >>> bool(np.allclose(shares / shares.sum(), 1 / 40))
         True
     """
