@@ -310,11 +310,11 @@ def test_an_argument_is_used_or_refused(options, message):
 
 
 def test_the_last_runs_figure_is_what_that_run_gave():
-    """With currencies added to each, a model and its update share a fit, but not the later day."""
+    """With currencies added to each, a model and its update fit alike, but for the later day."""
     before = tail.fit(PRICES.pct_change().iloc[1:-1], method="pca")
     alone = tail.risk_run(replace(before), book_on(-2)).es
     today = before.update(PRICES.pct_change().iloc[-1:])
     run = tail.risk_run(today, BOOK, previous=before)
     assert run.change.loc["last run", "es"] == pytest.approx(alone, rel=1e-6)
     then, now = (exposures(each, BOOK).model.next_period() for each in (before, today))
-    assert then.fit is now.fit and len(now.shocks) == len(then.shocks) + 1
+    np.testing.assert_allclose(now.history[:-1], then.history, atol=1e-5)

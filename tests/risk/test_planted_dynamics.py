@@ -150,6 +150,16 @@ def test_a_crash_that_the_assets_share_is_a_factors():
 
 
 @pytest.mark.parametrize("seed", SEEDS)
+def test_a_spread_that_keeps_tightening_is_not_expected_to_widen_again(seed):
+    rng = np.random.default_rng(seed)
+    gaps = 0.2 * 0.5 ** (np.arange(1100) / 300)
+    values = rng.standard_normal((1100, 1)) + rng.standard_normal((1100, 20))
+    values[:, 0] = values[:, 1] + gaps * rng.standard_normal(1100)
+    book = np.eye(20)[0] - np.eye(20)[1]
+    assert abs(log_errors(dated(values), book, gaps, np.arange(900, 1100, 20)).mean()) < 0.2
+
+
+@pytest.mark.parametrize("seed", SEEDS)
 def test_the_optimisers_covariance_looks_past_a_passing_spell(seed):
     rng = np.random.default_rng(seed)
     market, variances = garch(rng, (3000, 1), 0.1, 0.8)

@@ -46,7 +46,7 @@ def since_last_run(
     stood = _stood(today, previous, previous_book)
     then = stood.active
     with collected_notices():
-        traded = exposures(previous, today.active.book, **today.own.options)
+        traded = exposures(then.model, today.active.book, **today.own.options)
         is_covered = then.model.assets.isin(today.model.assets).all()
         now = today.active if is_covered else today.mapping(then.book)
     returns = _returns(now, previous, then.model.assets)

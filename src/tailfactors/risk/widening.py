@@ -1,9 +1,6 @@
 """A model with the currencies and the further assets that a book needs."""
 
 from collections.abc import Collection, Hashable
-from dataclasses import replace
-from typing import Any
-from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
@@ -18,10 +15,6 @@ from tailfactors.factors.risk_model import RiskModel
 
 # A central bank's fixing is no bad tick, however far it moves and comes back.
 _VOUCHED_ABOVE = 0.05
-# Each model's last widenings, so that a forecast and its stress tests fit volatilities once.
-_LAST: WeakKeyDictionary[FactorModel, list[tuple[Any, FactorModel]]] = WeakKeyDictionary()
-_REMEMBERED = 2
-_FITS: WeakKeyDictionary[FactorModel, FactorModel] = WeakKeyDictionary()
 
 
 def currency_label(currency: str, base: str | None) -> str:
@@ -48,36 +41,12 @@ def widened(
         lacking = [currency_label(code, base) for code in currencies]
         lacking += extra.assets[chosen].tolist() if extra else []
         raise DataError(f"{type(model).__name__} lacks {listing(lacking)}: add them to its assets")
-    # Panels and rates are equal only to themselves.
-    key = (extra, chosen.tobytes(), currencies, base, fx)
-    recent = _LAST.get(model, [])
-    for known, wide in recent:
-        if known == key:
-            return wide
     parts = [onto(extra.of(chosen), model.history)] if extra and chosen.any() else []
     if currencies:
         _require_recent(model, currencies, base, fx)
         assert base and fx
         parts.append(currency_panel(fx, currencies, base, model.history))
-    wide = model.including(joined(*parts) if len(parts) > 1 else parts[0])
-    wide = _on_known_fit(wide, model.origin or model)
-    _LAST[model] = [(key, wide), *recent][:_REMEMBERED]
-    return wide
-
-
-def _on_known_fit(wide: FactorModel, fitted: FactorModel) -> FactorModel:
-    """A model and its updates, widened alike, share one fit of their volatilities."""
-    own, known = wide.origin or wide, _FITS.get(fitted)
-    added = slice(len(fitted.assets), None)
-    if (
-        known is not None
-        and known.loadings.equals(own.loadings)
-        and known.returns.iloc[:, added].equals(own.returns.iloc[:, added])
-        and np.array_equal(known.observed.values[:, added], own.observed.values[:, added])
-    ):
-        return replace(wide, origin=known)
-    _FITS[fitted] = own
-    return wide
+    return model.including(joined(*parts) if len(parts) > 1 else parts[0])
 
 
 def _require_recent(

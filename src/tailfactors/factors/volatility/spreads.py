@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tailfactors.arrays import Floats, Integers
+from tailfactors.arrays import Floats, Integers, Mask
 
 # A mix of unit length whose variance is under this share of one residual's is a spread.
 _TIGHT = 0.2
@@ -16,8 +16,10 @@ _EXACT = 1e-5
 # With at least this many periods an asset, chance alone leaves no mix as tight.
 _PERIODS_AN_ASSET = 6
 _MOST_ASSETS = 128
+# Assets are of one family if the projection onto the spreads ties them by more than this.
+_LINKED = 0.1
 # Shrinking the assets with this much of a spread may add this share to its variance.
-_MEMBER, _MOST_ADDED = 0.1, 0.01
+_MEMBER, _MOST_ADDED = 0.1, 0.002
 
 
 @dataclass(frozen=True)
@@ -38,8 +40,12 @@ class Spreads:
         assets = np.flatnonzero(shrinkage < limit)
         block = residuals[:, assets].astype(float)
         own = np.linalg.qr(portfolios)[0][assets]
-        variances, mixes = np.linalg.eigh(block.T @ block / len(block) + own @ own.T)
-        mixes = mixes[:, variances < _TIGHT]
+        covariance = block.T @ block / len(block) + own @ own.T
+        if (mixes := _tight(covariance)).size:
+            # Found again within each family, a spread has no stray part of any other asset.
+            families = _families(np.abs(mixes @ mixes.T) > _LINKED)
+            each = (families == family for family in np.flatnonzero(np.bincount(families) > 1))
+            mixes = np.hstack([mixes[:, :0], *(_tight(covariance, members) for members in each)])
         variances = np.square(block @ mixes).mean(axis=0)
         return cls(assets, mixes[:, variances > _EXACT], np.sqrt(variances[variances > _EXACT]))
 
@@ -67,3 +73,19 @@ class Spreads:
     def move(self, residuals: Floats, changes: Floats) -> None:
         """Add `changes` to the scores, in place."""
         residuals[:, self.assets] += changes @ (self.mixes * self.volatilities).T
+
+
+def _families(links: Mask) -> Integers:
+    """For each asset, the first that a chain of links leads to."""
+    firsts = np.arange(len(links))
+    while ((joined := np.where(links, firsts, firsts[:, None]).min(axis=1)) < firsts).any():
+        firsts = np.minimum(joined, firsts)
+    return firsts
+
+
+def _tight(covariance: Floats, members: Mask | slice = slice(None)) -> Floats:
+    """Assets × the eigenvectors among these members that have little variance."""
+    variances, vectors = np.linalg.eigh(covariance[members][:, members])
+    mixes = np.zeros((len(covariance), np.count_nonzero(variances < _TIGHT)))
+    mixes[members] = vectors[:, variances < _TIGHT]
+    return mixes
