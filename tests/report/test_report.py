@@ -110,6 +110,18 @@ def test_a_short_history_is_said_to_be_untested_and_a_page_needs_no_matplotlib()
     subprocess.run([sys.executable, "-c", program], check=True)
 
 
+@pytest.mark.parametrize("book", [{"S001": 1.0}, tail.Book.from_values({"S001": 500.0})])
+def test_a_worst_stretch_that_rests_on_a_jump_in_doubt_is_given_both_ways(book):
+    clean = planted_panel(300, 6, 1).returns
+    halved = clean.copy()
+    halved.iloc[150, 1] = (1 + clean.iloc[150, 1]) / 2 - 1
+    page, plain = (tail.risk_report(tail.fit(each), book) for each in (halved, clean))
+    both, one = page.tables["worst_stretches"], plain.tables["worst_stretches"]
+    np.testing.assert_allclose(both["if_errors"], one["loss"])
+    assert "if its jumps are errors" in page.findings[0].evidence
+    assert "if_errors" not in one
+
+
 def test_pure_noise_gets_a_report_that_says_so():
     noise = pd.DataFrame(0.01 * np.random.default_rng(0).standard_normal((200, 8)))
     assert "share no factor" in tail.build_report(noise).html()

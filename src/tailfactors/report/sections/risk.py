@@ -5,6 +5,7 @@ from dataclasses import replace
 from itertools import product
 from typing import Any, TypeGuard
 
+import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
@@ -37,13 +38,14 @@ from tailfactors.report.page import (
     Section,
 )
 from tailfactors.report.record.words import span
+from tailfactors.risk.doubts import MATERIAL
 from tailfactors.risk.exposures import Exposures, Holdings, as_exposures
 from tailfactors.risk.forecast import RiskForecast, forecast_risk
 from tailfactors.risk.replay import worst_stretches
 from tailfactors.risk.stress import factor_stresses
 
 _COVERAGE = "Did the risk forecasts hold?"
-_AMOUNTS = ("volatility", "var", "normal_var", "es", "loss")
+_AMOUNTS = ("volatility", "var", "normal_var", "es", "loss", "if_errors")
 _RESIDUAL = "No factor: the assets' own moves"
 # With fewer breaches to expect, no test could fail a forecast that is far too low.
 _FEWEST_EXPECTED = 2
@@ -71,7 +73,7 @@ class BookRisk:
         self.names = {**named, "residual": _RESIDUAL}
         self.money = ",.0f" if self.main.var > 1000 else ",.2f"
         self.formats = dict.fromkeys(_AMOUNTS, self.money) if is_money(book) else {}
-        self.worst = worst_stretches(model, book)
+        self.worst = _worst_both_ways(model, book)
         self.stretch = self.period if horizon == 1 else f"{horizon:,}-{self.period} stretch"
         self.odds = f"one {self.stretch} in {1 / (1 - level):,g}"
         self.measure = _measure(level, horizon, self.period)
@@ -146,7 +148,10 @@ class BookRisk:
         yield DataTable(
             "worst_stretches",
             self.worst.rename_axis(f"{self.period}s"),
-            f"Had {self.name} been bought then, and held.",
+            f"Had {self.name} been bought then, and held."
+            + " The last column is the worst if each jump in doubt is an error in the data."
+            * ("if_errors" in self.worst),
+            ".2%",
             formats=self.formats,
             title="The worst stretches of history",
         )
@@ -165,13 +170,14 @@ class BookRisk:
             )
 
     def _finding(self) -> Finding:
-        length, (start, _, loss) = self.worst.index[-1], self.worst.iloc[-1]
+        length, (start, _, loss, *otherwise) = self.worst.index[-1], self.worst.iloc[-1]
+        doubt = "".join(f", or {self._amount(it)} if its jumps are errors" for it in otherwise)
         return Finding(
             f"On {self.odds}, expect {self.name} to lose over {self._amount(self.main.var)}.",
             f"That is the {self.measure} value at risk (VaR). The average such loss, or expected "
             f"shortfall (ES), is {self._amount(self.main.es)}. The worst "
             f"{length}-{self.period} stretch of this history, from {start}, would "
-            f"{'cost' if loss >= 0 else 'gain'} {self._amount(abs(loss))}.",
+            f"{'cost' if loss >= 0 else 'gain'} {self._amount(abs(loss))}{doubt}.",
         )
 
     def _ended(self) -> Iterator[Finding]:
@@ -208,6 +214,20 @@ class BookRisk:
             return f"{size:.1%} of capital"
         money = f"{size:{self.money}} {book.book.base_currency or ''}".strip()
         return f"{money} ({size / book.capital:.1%})" if book.capital > 0 else money
+
+
+def _worst_both_ways(model: FactorModel, book: pd.Series | Exposures) -> pd.DataFrame:
+    """`worst_stretches`; and without the jumps in doubt, if one inside them moves the loss."""
+    worst, doubts = worst_stretches(model, book), model.panel.doubts
+    labels = [*map(period_label, model.returns.index)] if len(doubts) else []
+    spans = zip(worst["from"], worst.index, strict=True) if labels else ()
+    rows = [labels.index(start) + step for start, length in spans for step in range(length)]
+    if np.isin(doubts.rows, rows).any():
+        with collected_notices():
+            other = worst_stretches(model.without_doubts(), book)["loss"]
+        if ((other - worst["loss"]).abs() > MATERIAL * worst["loss"].abs()).any():
+            return worst.assign(if_errors=other)
+    return worst
 
 
 def is_money(book: pd.Series | Exposures | None) -> TypeGuard[Exposures]:
