@@ -252,10 +252,14 @@ class FactorModel(RiskModel, Displayed):
 
     def outcomes(self) -> Floats:
         """What a holder of each asset earned; before it was listed, what the others imply."""
+        return self._outcomes
+
+    @cached_property
+    def _outcomes(self) -> Floats:
         gaps = self.panel.gaps
-        return imputation.imputed(
-            self, self.panel.outcomes, gaps == Gap.UNLISTED, gaps == Gap.ENDED
-        )
+        outcomes = imputation.imputed(self, self.panel.outcomes, gaps == Gap.UNLISTED, gaps == Gap.ENDED)
+        outcomes.flags.writeable = False
+        return outcomes
 
     def long_run_variance(self, weights: Floats) -> float:
         books = self.lead_lag.books_over(self.year, weights) if self.lead_lag else weights

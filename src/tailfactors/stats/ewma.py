@@ -1,7 +1,6 @@
 """Exponentially weighted averages of the past."""
 
 import numpy as np
-from scipy.linalg import get_lapack_funcs
 
 from tailfactors.arrays import Floats
 
@@ -11,6 +10,9 @@ _MEMORIES = ((500, 0.8), (40, 0.2))
 _TRADING_DAYS = 252
 # Older periods than this have too little weight to be worth a row of a covariance.
 MEMORY_ROWS = 1000
+_BLOCK = 32
+# Smaller weights are zero, since subnormal numbers are slow.
+_LEAST_WEIGHT = 1e-20
 
 
 def decay_of(half_life: float) -> float:
@@ -36,11 +38,27 @@ def recency(n_periods: int, pace: float, *, lasting: bool = False) -> Floats:
 def trailing_average(series: Floats, decay: float, start: Floats | float) -> Floats:
     """a[t+1] = decay·a[t] + (1 − decay)·series[t] from a[0] = start, with one row to spare.
 
-    It is solved as a bidiagonal system: `scipy.signal` takes longer to import than a fit takes.
+    Each block of rows is one matrix product, from the average at which the block starts:
+    `scipy.signal` takes longer to import than a fit takes.
     """
-    known = np.empty((len(series) + 1, series.shape[1]), series.dtype, order="F")
-    known[0] = start
-    np.multiply(series, 1 - decay, out=known[1:])
-    band = np.full((2, len(known)), -decay, series.dtype, order="F")
-    solve = get_lapack_funcs("tbtrs", [known])
-    return np.asarray(solve(band, known, uplo="L", diag="U", overwrite_b=True)[0])
+    (n_rows, width), dtype = series.shape, series.dtype
+    n_blocks = n_rows // _BLOCK + 1
+    # Each block is led by the average before it.
+    blocks = np.zeros((n_blocks, _BLOCK + 1, width), dtype)
+    whole = (n_blocks - 1) * _BLOCK
+    blocks[:-1, 1:] = series[:whole].reshape(n_blocks - 1, _BLOCK, width)
+    blocks[-1, 1 : n_rows - whole + 1] = series[whole:]
+    within = _powers(decay, _BLOCK + 1).astype(dtype)
+    within[:, 1:] *= 1 - decay
+    added = np.empty((n_blocks, width), dtype)
+    added[0], added[1:] = start, within[-1] @ blocks[:-1]
+    blocks[:, 0] = _powers(decay**_BLOCK, n_blocks).astype(dtype) @ added
+    return np.asarray((within[:-1] @ blocks).reshape(n_blocks * _BLOCK, width)[: n_rows + 1])
+
+
+def _powers(decay: float, size: int) -> Floats:
+    """decayⁱ⁻ʲ on and below the diagonal."""
+    steps = np.arange(size)
+    powers = np.concatenate([decay**steps, np.zeros(size)])
+    powers[powers < _LEAST_WEIGHT] = 0
+    return np.asarray(powers[steps[:, None] - steps])

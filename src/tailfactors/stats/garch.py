@@ -50,7 +50,8 @@ class Garch:
         """
         decays = self._decays(components)
         if starts is None:
-            weights = (decays[:, None] ** np.arange(len(driver))).astype(driver.dtype)
+            ages = np.log(decays)[:, None] * np.arange(len(driver))
+            weights = np.exp(np.maximum(ages, -40), dtype=driver.dtype)
             starts = weights @ np.minimum(driver, LARGEST_DRIVER) / weights.sum(axis=1)[:, None]
         return np.stack([*map(trailing_average, repeat(driver), decays.tolist(), starts)])
 
@@ -63,8 +64,9 @@ class Garch:
             rest = np.eye(len(step)) - step
             gone = np.eye(len(step)) - np.linalg.matrix_power(step, horizon)
             weights = weights @ np.linalg.solve(rest, gone) / horizon
-        terms = map(np.multiply, weights.tolist(), averages)
-        return np.asarray(sum(terms, 1 - float(weights.sum())))
+        levels = weights.astype(averages.dtype) @ averages.reshape(len(weights), -1)
+        levels += 1 - float(weights.sum())
+        return np.asarray(levels.reshape(averages.shape[1:]))
 
     def _decays(self, components: Components) -> Floats:
         return np.asarray(self.beta ** (1 / np.array([*components])))

@@ -18,6 +18,8 @@ _STRICT = 0.005
 # These levels are divided by the number of periods, since a short history hides a larger effect.
 _LENIENT, _SMOOTHING_LEVEL = 20, 3
 _MOST_PRINCIPAL = 12
+# This many assets show the average one.
+_MOST_AVERAGED = 200
 _PERIODS_A_PORTFOLIO = 12
 _MOST_HEDGED, _MOST_LEGS = 64, 10
 # A hedge takes a further leg if its squared t-statistic is over this.
@@ -34,13 +36,14 @@ def find_lead_lag(returns: Floats, is_full: Mask) -> LeadLag | None:
     """
     n_periods, n_assets = returns.shape
     returns = returns - returns.mean(axis=0)
-    scales = np.sqrt(np.square(returns).mean(axis=0))
+    scales = np.sqrt(np.einsum("tn,tn->n", returns, returns) / n_periods)
     tested = np.flatnonzero(is_full & (scales > _ROUNDING * scales.max()))
     if n_periods < _FEWEST_PERIODS or not len(tested):
         return None
-    scores = returns[:, tested] / scales[tested]
+    scores = returns[:, tested]
+    scores /= scales[tested]
     # Whole periods are scaled, which keeps every portfolio's return a sum of its holdings'.
-    calm = 1 / _local_size(np.square(scores).mean(axis=1, keepdims=True))
+    calm = 1 / _local_size(np.einsum("tn,tn->t", scores, scores)[:, None] / len(tested))
     scores *= calm
     room = n_periods // _PERIODS_A_PORTFOLIO
     principal = _principal(scores, min(_MOST_PRINCIPAL, room))
@@ -56,8 +59,8 @@ def find_lead_lag(returns: Floats, is_full: Mask) -> LeadLag | None:
     own = np.multiply(returns, calm, out=returns)
     loadings = own.T @ common / n_periods
     own -= (loadings @ common.T).T
-    is_left = is_full & (np.square(own).mean(axis=0) > _ROUNDING * scales**2)
-    series = _steady(np.hstack([common, own]))
+    is_left = is_full & (np.einsum("tn,tn->n", own, own) > n_periods * _ROUNDING * scales**2)
+    series = _steady(np.hstack([common, own], dtype=np.float32))
     is_serial = np.zeros(series.shape[1], bool)
     is_serial[: kept.shape[1]] = True
     left = common.shape[1] + np.flatnonzero(is_left)
@@ -72,9 +75,13 @@ def find_lead_lag(returns: Floats, is_full: Mask) -> LeadLag | None:
 def _local_size(squares: Floats) -> Floats:
     """The root of a centred moving average, which scales a move and its reversal alike."""
     half = _VOLATILITY_SPAN // 2
-    sums = np.pad(squares, [(half + 1, half), (0, 0)], mode="symmetric").cumsum(axis=0)
-    local = (sums[_VOLATILITY_SPAN:] - sums[:-_VOLATILITY_SPAN]) / _VOLATILITY_SPAN
-    return np.sqrt(np.maximum(local + 0.1 * squares.mean(axis=0), 1e-30))
+    n_rows = len(squares)
+    sums = np.concatenate([squares[half::-1], squares, squares[: -half - 1 : -1]])
+    np.cumsum(sums, axis=0, out=sums)
+    local = sums[_VOLATILITY_SPAN:] - sums[:n_rows]
+    local *= 1 / _VOLATILITY_SPAN
+    local += np.maximum(0.1 * squares.mean(axis=0), 1e-30)
+    return np.sqrt(local, out=local)
 
 
 def _steady(series: Floats) -> Floats:
@@ -105,7 +112,7 @@ def _discoveries(scores: Floats, n_periods: int) -> Mask:
 
 def _is_smoothed(returns: Floats) -> bool:
     """Whether the average column follows its own last return."""
-    series = _steady(returns)
+    series = _steady(returns[:, :: -(-returns.shape[1] // _MOST_AVERAGED)])
     score = _standardised(np.vecdot(series[1:], series[:-1]))
     return bool(ndtr(-score) < _SMOOTHING_LEVEL / len(series))
 
@@ -121,8 +128,12 @@ def _leads(returns: Floats) -> bool:
 def _principal(scores: Floats, count: int) -> Floats:
     """Assets × the leading principal portfolios, by subspace iteration."""
     basis = scores[:: max(1, len(scores) // (3 * count))].T
-    for _ in range(3):
-        basis = np.linalg.qr(scores.T @ (scores @ basis))[0]
+    if basis.shape[1] >= len(basis):
+        basis = np.eye(len(basis))
+    else:
+        rough = scores.astype(np.float32)
+        for _ in range(3):
+            basis = np.linalg.qr(rough.T @ (rough @ basis.astype(np.float32)))[0]
     returns = scores @ basis
     variances, axes = np.linalg.eigh(returns.T @ returns)
     return (basis @ axes[:, variances > _ROUNDING * variances[-1]])[:, ::-1][:, :count]

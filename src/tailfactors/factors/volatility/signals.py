@@ -49,12 +49,14 @@ def signal_rows(
     usable = usable[np.argsort(volatilities[usable], kind="stable")]
     sampled = slice(None, None, -(-len(usable) // _MOST_ASSETS))
     tested = usable[sampled]
-    shocks = shocks[:, np.r_[:n_factors, n_factors + tested]]
+    shocks = shocks.take(np.r_[:n_factors, n_factors + tested], axis=1)
 
     def covariance(stop: int) -> tuple[LowRankCovariance, Floats]:
         fitted = ShockCovariance(next(clipped(shocks[:stop], [stop])), shrinkage[tested], pace)
         exposures = loadings[tested] + fitted.slopes
-        root = np.concatenate([fitted.factor_root @ exposures.T, fitted.rows() * fitted.kept])
+        root = np.empty((n_factors + stop, len(tested)))
+        root[:n_factors] = fitted.factor_root @ exposures.T
+        fitted.rows(out=root[n_factors:])[:] *= fitted.kept
         return LowRankCovariance(fitted.diagonal, root), exposures
 
     held_out = shocks[cut:, :n_factors] @ loadings[tested].T + shocks[cut:, n_factors:]
