@@ -67,11 +67,27 @@ def regimes() -> Iterator[Row]:
         breaches += -later["CHF"].iloc[row] * books.iloc[0] > tail.forecast_risk(model, books).var
     yield "The franc, 59 days after its peg broke: breaches, long and short", f"{breaches.tolist()}"
 
+    refitted = ours.fit(pd.concat([past, later[:20]])[-_WINDOW:])
+    updated = ours.fit(past).update(later[:20])
+    figures = [tail.forecast_risk(each, {"CHF": 1}).volatility for each in (updated, refitted)]
+    figure = ", ".join(f"{each:.2%}" for each in (*figures, later["CHF"][20:40].std()))
+    yield "Its volatility after 20 days: updated, refitted, and over the next 20", figure
+
     stocks = _MARKETS["sp500_joined"].returns().loc[:"2008-09-19"].dropna(axis=1)
     updated = ours.fit(stocks.loc[:"2008-08-29"]).update(stocks.loc["2008-08-30":])
     risks = (tail.forecast_risk(each, {"AIG": 1}) for each in (updated, ours.fit(stocks)))
     figures = " and ".join(f"{risk.volatility:.1%}" for risk in risks)
     yield "AIG on 2008-09-19: daily volatility, updated and refitted", figures
+
+
+def closing_hours() -> Iterator[Row]:
+    past = _MARKETS["world_indices"].returns().loc[:"2008-08"].iloc[-_WINDOW:]
+    model = ours.fit(past.loc[:, past.notna().mean() > 0.85])
+    loss = tail.stress(model, {"Nikkei 225": 1}, assets={"S&P 500": -0.2}).loss
+    spans = (past.fillna(0.0).rolling(days).sum() for days in (5, 20))
+    betas = (each["Nikkei 225"].cov(each["S&P 500"]) / each["S&P 500"].var() for each in spans)
+    figure = ", ".join(f"{each:.0%}" for each in (loss, *(0.2 * beta for beta in betas)))
+    yield "The Nikkei's loss if the S&P falls 20%, August 2008: ours, 5- and 20-day betas", figure
 
 
 def bystanders() -> Iterator[Row]:
@@ -91,7 +107,7 @@ def bystanders() -> Iterator[Row]:
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore", tail.TailFactorsWarning)
-    parts = [limits, funds, regimes, bystanders]
+    parts = [limits, funds, regimes, closing_hours, bystanders]
     chosen = [part for part in parts if part.__name__ in sys.argv[1:]] or parts
     rows = dict(row for part in chosen for row in part())
     print_table("Hard cases", pd.Series(rows).to_frame("Measured"))

@@ -7,6 +7,9 @@ from tailfactors.data.intake import as_panel
 from tailfactors.errors import DataError, listing, notify
 from tailfactors.stats.gerber import Variant, gerber_statistic
 
+# The mark by which an optimiser knows not to take a limit on volatility from the table as it is.
+IS_GERBER = "is_gerber"
+
 
 def gerber_correlation(
     returns: Table, center: bool = True, *, threshold: float = 0.5, variant: Variant = "either"
@@ -24,6 +27,13 @@ def gerber_correlation(
         variant: divide by the periods in which "either" moves, by the "geometric" mean of each
             one's moves, or by the periods in which "both" move. Only "both" can give a matrix
             that is not positive semidefinite.
+
+    Returns:
+        Assets × assets, with a unit diagonal.
+
+    Examples:
+        >>> tail.gerber_correlation(returns).shape
+        (40, 40)
     """
     return _labelled(returns, threshold, variant, center, as_covariance=False)
 
@@ -33,10 +43,26 @@ def gerber_covariance(
 ) -> pd.DataFrame:
     """`gerber_correlation` times each pair's volatilities, per period and with divisor T.
 
-    It ranks portfolios well, but understates the volatility of a broad one: take risk
-    figures from a fitted model.
+    It ranks portfolios well, but understates the volatility of a broad one. As `covariance=` in
+    `optimize`, it is calibrated before it sets a limit on volatility or tracking error.
+
+    Args:
+        returns: periods × assets, NaN where an asset is not trading.
+        center: as for `gerber_correlation`.
+        threshold: likewise.
+        variant: likewise.
+
+    Returns:
+        Assets × assets.
+
+    Examples:
+        >>> covariance = tail.gerber_covariance(returns)
+        >>> bool(np.allclose(np.diag(covariance), returns.var(ddof=0)))
+        True
     """
-    return _labelled(returns, threshold, variant, center, as_covariance=True)
+    table = _labelled(returns, threshold, variant, center, as_covariance=True)
+    table.attrs[IS_GERBER] = True
+    return table
 
 
 def _labelled(

@@ -257,7 +257,9 @@ class FactorModel(RiskModel, Displayed):
     @cached_property
     def _outcomes(self) -> Floats:
         gaps = self.panel.gaps
-        outcomes = imputation.imputed(self, self.panel.outcomes, gaps == Gap.UNLISTED, gaps == Gap.ENDED)
+        outcomes = imputation.imputed(
+            self, self.panel.outcomes, gaps == Gap.UNLISTED, gaps == Gap.ENDED
+        )
         outcomes.flags.writeable = False
         return outcomes
 

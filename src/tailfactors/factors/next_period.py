@@ -44,9 +44,9 @@ class NextPeriod(ABC):
 
     def variance(self, weights: Floats) -> Floats:
         """wᵀΣw for each book, without the cost of building `covariance`."""
-        factor, residual = np.split(self.exposures(weights), [self.n_factors])
-        common = np.square(self.factor_root @ factor).sum(axis=0)
-        return common + self.residual_variance(residual)
+        exposures, n_factors = self.exposures(weights), self.n_factors
+        common = np.square(self.factor_root @ exposures[:n_factors]).sum(axis=0)
+        return common + self.residual_variance(exposures[n_factors:])
 
     def residual_variance(self, exposures: Floats) -> Floats:
         return self.residual_covariance.variance(exposures)
@@ -60,7 +60,7 @@ class NextPeriod(ABC):
 
     def asset_variances(self) -> Floats:
         """The diagonal of Σ."""
-        common, own = np.split(self.volatilities, [self.n_factors])
+        common, own = self.volatilities[: self.n_factors], self.volatilities[self.n_factors :]
         explained = np.square((self.loadings * common) @ self.factor_root.T).sum(axis=1)
         return explained + self.residual_variances() * own**2
 

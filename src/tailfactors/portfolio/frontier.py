@@ -73,7 +73,9 @@ def frontier(
         columns = {
             "expected_return": [means @ each.weights + inputs.cash_rate for each in solved],
             "risk": [each.value for each in solved],
-            "volatility": [np.sqrt(inputs.variance.value(each.weights)) for each in solved],
+            "volatility": [
+                np.sqrt(inputs.measured_variance.value(each.weights)) for each in solved
+            ],
         }
     points = pd.DataFrame(columns).rename_axis("point")
     books = np.column_stack([each.weights for each in solved])

@@ -63,11 +63,10 @@ def _by_batch(scenarios: Scenarios, books: Floats) -> Floats:
 def sampled_figures(scenarios: Scenarios, profits: Floats) -> Floats:
     """(VaR, ES, and the second to fourth moments) × books, of one batch's profits as they are."""
     # The forecast mean is zero, so raw moments are central ones.
-    squares = np.square(profits)
-    moments = [
-        np.einsum("sb,sb->b", *pair, dtype=float) / len(profits)
-        for pair in ((profits, profits), (squares, profits), (squares, squares))
-    ]
+    by_book = np.asarray(profits.T, float, order="C")
+    squares = np.square(by_book)
+    pairs = (by_book, by_book), (squares, by_book), (squares, squares)
+    moments = [np.vecdot(*pair) / len(profits) for pair in pairs]
     if scenarios.horizon > 1:
         losses = tail_losses(profits, scenarios.level)
     else:

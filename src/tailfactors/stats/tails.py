@@ -41,7 +41,11 @@ def tail_losses(returns: Floats, level: float) -> tuple[Floats, Floats]:
     weights = tail_weights(len(returns), level)
     by_series = np.array(returns.T, order="C")
     by_series.partition(len(weights) - 1, axis=-1)
-    worst = by_series[..., : len(weights)].astype(float)
+    return _losses(by_series, weights)
+
+
+def _losses(worst_first: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    worst = worst_first[..., : len(weights)].astype(float)
     return -worst[..., -1], -worst @ weights
 
 
@@ -64,12 +68,15 @@ def extended_tail_losses(
     this volatility and kurtosis, which also gives ξ. ES counts that tail at every level.
     """
     near = threshold_level(len(returns))
-    threshold, shortfall = tail_losses(returns, near)
+    # Only the worst count, so they are found once.
+    count = len(tail_weights(len(returns), min(level, near)))
+    worst = np.sort(np.partition(returns.T, count - 1)[..., :count]).astype(float)
+    threshold, shortfall = _losses(worst, tail_weights(len(returns), near))
     least_excess, shape = _student_tail(excess_kurtosis, near, len(returns))
     excess = np.maximum(shortfall - threshold, volatility * least_excess)
     rarity = (1 - near) / (1 - level)
     if level <= near:
-        var, es = tail_losses(returns, level)
+        var, es = _losses(worst, tail_weights(len(returns), level))
         return var, es + rarity * (threshold + excess - shortfall)
     var = threshold + excess * (1 - shape) * boxcox(rarity, shape)
     return var, var + excess * rarity**shape

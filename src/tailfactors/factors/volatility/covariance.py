@@ -83,7 +83,8 @@ class ShockCovariance:
         rows *= np.sqrt(self._weights)[:, None]
         return rows
 
-    def rows_times(self, books: Floats) -> Floats:
-        """`rows` @ books, without building them."""
-        earned = self._own @ books - self._factors @ (self.slopes.T @ books)
-        return earned * np.sqrt(self._weights)[:, None]
+    def variance(self, books: Floats) -> Floats:
+        """wᵀSw for each book, without building the rows."""
+        earned = self._own.astype(float) @ books
+        earned -= self._factors @ (self.slopes.T @ books)
+        return self._weights @ np.square(earned, out=earned)

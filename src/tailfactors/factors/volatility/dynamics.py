@@ -86,11 +86,13 @@ class Dynamics(NextPeriod):
         return len(self.history)
 
     def profits(self, weights: Floats) -> Floats:
-        factor, residual = np.split(self.exposures(weights), [self.n_factors])
-        factor -= self._slopes.T @ residual
-        self._at_todays_spreads(residual.T)
-        profits = self.history @ np.concatenate([factor, residual], dtype=np.float32)
-        return profits - profits.mean(axis=0)
+        exposures, n_factors = self.exposures(weights), self.n_factors
+        exposures[:n_factors] -= self._slopes.T @ exposures[n_factors:]
+        self._at_todays_spreads(exposures[n_factors:].T)
+        # By book, which is how their tails are sorted.
+        profits = exposures.T.astype(np.float32) @ self.history.T
+        profits -= profits.mean(axis=1, keepdims=True)
+        return profits.T
 
     def residual_variances(self) -> Floats:
         moments, spreads = self._moments, self.fit.spreads
@@ -102,9 +104,9 @@ class Dynamics(NextPeriod):
 
     def residual_variance(self, exposures: Floats) -> Floats:
         moments = self._moments
-        shared = moments.rows_times(self._at_todays_spreads(exposures.T * moments.kept).T)
-        rows = np.concatenate([shared, self._signals @ exposures])
-        return np.einsum("rb,rb->b", rows, rows) + moments.diagonal @ np.square(exposures)
+        shared = moments.variance(self._at_todays_spreads(exposures.T * moments.kept).T)
+        chased = np.square(self._signals @ exposures).sum(axis=0)
+        return shared + chased + moments.diagonal @ np.square(exposures)
 
     @classmethod
     def fitted(
@@ -179,10 +181,10 @@ class Dynamics(NextPeriod):
 
 def _sizes(fit: VolatilityFit, levels: dict[Layer, Floats]) -> list[Floats]:
     """The factors' volatilities, and the residuals' before each asset's own level."""
-    sizes = fit.shock_sizes
+    sizes = fit.shock_sizes.copy()
     for span, layer in fit.groups:
         sizes[span] *= np.sqrt(levels[layer])
-    return np.split(sizes, [fit.n_factors])
+    return [sizes[: fit.n_factors], sizes[fit.n_factors :]]
 
 
 def _signals(fit: VolatilityFit, panel: MaskedPanel, tables: FactorTables) -> Floats:

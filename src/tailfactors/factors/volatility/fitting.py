@@ -1,6 +1,7 @@
 """Fit the moving volatility of assets, factors and residuals, which leaves a history of shocks."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -120,7 +121,7 @@ class VolatilityFit:
     def groups(self) -> list[Group]:
         return groups_of(self.n_factors)
 
-    @property
+    @cached_property
     def shock_sizes(self) -> Floats:
         """What multiplies each series' shock, with every layer at its long-run level."""
         layers = self.filtered.layers

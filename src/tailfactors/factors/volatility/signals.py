@@ -49,7 +49,7 @@ def signal_rows(
     usable = usable[np.argsort(volatilities[usable], kind="stable")]
     sampled = slice(None, None, -(-len(usable) // _MOST_ASSETS))
     tested = usable[sampled]
-    shocks = shocks.take(np.r_[:n_factors, n_factors + tested], axis=1)
+    shocks = np.take(shocks, np.concatenate([np.arange(n_factors), n_factors + tested]), axis=1)
 
     def covariance(stop: int) -> tuple[LowRankCovariance, Floats]:
         fitted = ShockCovariance(next(clipped(shocks[:stop], [stop])), shrinkage[tested], pace)

@@ -47,7 +47,9 @@ class TargetVolatility(Constraint):
 
     def block(self, inputs: OptimizerInputs) -> Ellipsoid:
         require_fraction("a volatility", self.volatility, inputs)
-        return Ellipsoid(inputs.variance.scaled(self.volatility**-2), np.zeros(len(inputs.assets)))
+        return Ellipsoid(
+            inputs.measured_variance.scaled(self.volatility**-2), np.zeros(len(inputs.assets))
+        )
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -106,7 +108,7 @@ class TrackingError(Constraint):
 
     def block(self, inputs: OptimizerInputs) -> ConstraintBlock:
         require_fraction("TrackingError", self.limit, inputs, most=1)
-        return Ellipsoid(inputs.variance.scaled(self.limit**-2), self._centre(inputs))
+        return Ellipsoid(inputs.measured_variance.scaled(self.limit**-2), self._centre(inputs))
 
     def _centre(self, inputs: OptimizerInputs) -> Floats:
         if self.benchmark is None:

@@ -29,3 +29,12 @@ def stated_covariance(stated: Table, source: Source) -> LowRankCovariance:
         root[:, ~needed] = np.outer(root @ source.equal_weights, betas)
         diagonal[~needed] = np.var(others - np.outer(market, betas), axis=0)
     return LowRankCovariance(diagonal, root)
+
+
+def calibrated(stated: LowRankCovariance, source: Source) -> LowRankCovariance:
+    """The principal portfolios of its correlations, each with the source's variance."""
+    sizes = np.sqrt(stated.variances())
+    per_unit = 1 / np.where(sizes > 0, sizes, np.inf)
+    axes = np.linalg.eigh(stated.dense() * np.outer(per_unit, per_unit))[1]
+    variances = source.covariance.variance(axes * per_unit[:, None])
+    return LowRankCovariance(np.zeros(len(sizes)), (axes * np.sqrt(variances)).T * sizes)

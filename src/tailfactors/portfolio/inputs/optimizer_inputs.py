@@ -12,10 +12,11 @@ from tailfactors.data.dated import is_dated
 from tailfactors.data.frames import ByAsset, Table, as_series
 from tailfactors.data.rates.cash import RiskFree
 from tailfactors.errors import DataError, listing, notify
+from tailfactors.factors.gerber import IS_GERBER
 from tailfactors.factors.risk_model import RiskModel
 from tailfactors.portfolio.beliefs.means import HISTORY, Beliefs, as_beliefs, excess_means
 from tailfactors.portfolio.beliefs.views import ExpectedReturns
-from tailfactors.portfolio.inputs.covariance import stated_covariance
+from tailfactors.portfolio.inputs.covariance import calibrated, stated_covariance
 from tailfactors.portfolio.inputs.sources import Source, as_source
 from tailfactors.portfolio.inputs.tables import labelled
 from tailfactors.portfolio.mandates.dating import row_of, today
@@ -124,6 +125,14 @@ class OptimizerInputs:
         """wᵀΣw is its `value(w)`, Σw its `times(w)`, and Σ its `matrix`."""
         covariance = self.period_covariance
         return Quadratic.of(covariance.root, covariance.diagonal).scaled(self.periods_per_year)
+
+    @cached_property
+    def measured_variance(self) -> Quadratic:
+        """The same for limits and figures, which Gerber's covariance would understate."""
+        if not getattr(self.stated_covariance, "attrs", {}).get(IS_GERBER):
+            return self.variance
+        root = calibrated(self.period_covariance, self.source).root
+        return Quadratic.of(root, np.zeros(len(self.assets))).scaled(self.periods_per_year)
 
     @property
     def covariance_sample(self) -> Floats | None:
