@@ -95,16 +95,20 @@ class Filtered:
     layers: dict[Layer, FittedLayer] = field(default_factory=dict)
     averages: dict[Layer, Floats] = field(default_factory=dict)
     """Components × periods × series of each layer's driver. A fit keeps only the last period."""
+    variances: dict[Layer, Floats] = field(default_factory=dict)
+    """Periods × series: the levels that those give."""
     drivers: dict[Layer, Floats] = field(default_factory=dict)
     """For each group, each period's driver as it would be at a variance of 1."""
 
     @cached_property
     def states(self) -> dict[Layer, Floats]:
         """Each layer's variance for the next period, against a long-run level of 1."""
-        return self.states_over(1)
+        return {layer: each[-1].astype(float) for layer, each in self.variances.items()}
 
     def states_over(self, horizon: int) -> dict[Layer, Floats]:
         """The same, averaged over a horizon."""
+        if horizon == 1:
+            return self.states
         return {
             layer: fitted.garch.level(
                 self.averages[layer][:, -1].astype(float), components_of(layer), horizon
@@ -117,8 +121,11 @@ class Filtered:
         averages = {
             layer: each[:, : each.shape[1] - count] for layer, each in self.averages.items()
         }
-        drivers = {layer: each[: len(each) - count] for layer, each in self.drivers.items()}
-        return Filtered(self.layers, averages, drivers)
+        variances, drivers = (
+            {layer: each[: len(each) - count] for layer, each in part.items()}
+            for part in (self.variances, self.drivers)
+        )
+        return Filtered(self.layers, averages, variances, drivers)
 
 
 class VolatilityFilter:
@@ -215,12 +222,14 @@ class VolatilityFilter:
             # The other layers' outputs are standardised by what follows them, or stay as they are.
             output = np.ones(1, scores.dtype) if is_own else _mean(np.square(scores), seen)
             known = FittedLayer(garch, driver_mean, output, variances.max(axis=0))
-            averages = averages[:, -1:].copy()
         if layer is Layer.RESIDUALS:
             self.residual_levels = variances[:-1]
         if not is_own:
             scores /= np.sqrt(known.output_variance)
+        if not self._before:
+            averages, variances = averages[:, -1:].copy(), variances[-1:].copy()
         self.result.layers[layer], self.result.averages[layer] = known, averages
+        self.result.variances[layer] = variances
         return driver
 
 

@@ -27,7 +27,10 @@ class Simulator:
         """From the long run, every period weighs equally, to mimic the history as a whole."""
         fit, n_factors, is_today = dynamics.fit, dynamics.n_factors, start == "today"
         self._fit, self._compounds, self._drivers = fit, compounds, dynamics.drivers
-        self._history = dynamics.shocks if is_today else dynamics.history
+        history = dynamics.shocks if is_today else dynamics.history
+        # Both methods draw shocks with a variance of 1.
+        sizes = np.sqrt(np.einsum("tn,tn->n", history, history) / len(history))
+        self._history = history / np.where(sizes > 0, sizes, 1)
         self._levels = dynamics.levels if is_today else long_run_levels(fit)
         common, own = _todays_sizes(dynamics) if is_today else _long_run_sizes(fit)
         variances = np.square(common).sum(axis=1) + own**2
@@ -101,10 +104,8 @@ class Simulator:
 
 def _todays_sizes(dynamics: Dynamics) -> tuple[Floats, Floats]:
     """What a unit shock to each factor, and to its residual, does to each asset at levels of 1."""
-    shocks, residuals = dynamics.shocks, dynamics.residual_covariance
-    stated = np.r_[np.square(dynamics.factor_root).sum(axis=0), residuals.variances()]
-    sampled = np.einsum("tn,tn->n", shocks, shocks) / len(shocks)
-    sizes = dynamics.fit.shock_sizes * np.sqrt(stated / np.where(sampled > 0, sampled, stated))
+    stated = np.r_[np.square(dynamics.factor_root).sum(axis=0), dynamics.residual_variances()]
+    sizes = dynamics.fit.shock_sizes * np.sqrt(stated)
     return dynamics.unit_loadings * sizes[: dynamics.n_factors], sizes[dynamics.n_factors :]
 
 
