@@ -35,6 +35,8 @@ def test_the_accounts_match_a_plain_loop(lag):
         sizes.append(wanted if abs(np.log(wanted / sizes[-1])) >= np.log(1.4) else sizes[-1])
     assert min(sizes) < 0.5 and sizes[-1] > 1.5 * min(sizes)
     np.testing.assert_allclose(run.returns, earned, atol=1e-12)
+    held_at = pd.Series(sizes[: len(earned)], run.returns.index)
+    assert run.resizings.to_dict() == pytest.approx(held_at[held_at.diff().abs() > 0].to_dict())
 
 
 @pytest.mark.parametrize("name", ["fat-tailed", "targeted-equal-weight"])

@@ -116,3 +116,10 @@ def test_a_resample_has_the_factor_space_of_a_plain_fit_to_its_rows(n_assets):
     refits = tail.reliability(tail.fit(returns, **options), 20).refits
     plain = tail.fit(returns.to_numpy()[refits.rows[0]], **options)
     assert subspace_angles(refits.weights[0].T, plain.factor_weights).max() < 0.02
+
+
+def test_the_larger_of_two_unrelated_classes_is_no_broad_market():
+    rng = np.random.default_rng(0)
+    classes = rng.laplace(size=(1000, 2))[:, [0] * 12 + [1] * 8]
+    returns = pd.DataFrame(0.01 * (classes + 0.5 * rng.standard_normal((1000, 20))))
+    assert not factor_names(tail.fit(returns, n_factors=2)).str.contains("market").any()

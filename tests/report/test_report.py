@@ -214,3 +214,30 @@ def test_a_mandate_leads_against_its_own_benchmark_and_from_the_book():
     growth = built.tables["out_of_sample"].loc["Benchmark", "growth"]
     assert growth == pytest.approx(months.prod() ** (252 / 240) - 1)
     assert f"lose over {tail.forecast_risk(tail.fit(DAYS), book).var:,.0f} USD" in repr(built)
+
+
+def test_it_advises_no_book_that_breaks_the_mandate():
+    mandate = tail.Mandate(tail.MinVariance(), [tail.Bounds(0, 0.3), tail.Turnover(0.1)])
+    with pytest.raises(tail.InfeasibleError, match="raise that limit"):
+        tail.build_report(DAYS, mandate=mandate, holdings={"S000": 1.0}, out_of_sample=False)
+
+
+def test_a_holding_that_cannot_be_sold_is_named_and_stays_in_the_figures():
+    returns = DAYS.assign(S000=DAYS["S000"][:400])
+    mandate = tail.Mandate(tail.MinVariance(), [tail.LongOnly(), tail.Turnover(0.1)])
+    held = {"S000": 0.5, "S001": 0.5}
+    built = tail.build_report(returns, mandate=mandate, holdings=held, out_of_sample=False)
+    assert any("S000 cannot be traded" in notice for notice in built.notices)
+    earned = returns.fillna(0) @ built.tables["weights"]["Mandate"]
+    volatility = built.tables["performance"].loc["Mandate", "volatility"]
+    assert volatility == pytest.approx(earned.std() * 252**0.5)
+
+
+def test_the_verdict_quotes_the_worst_stretch_of_any_length():
+    returns = DAYS.copy()
+    returns.iloc[275:330] = 0.02 + returns.iloc[275:330] / 4
+    returns.iloc[300:305] -= 0.1
+    page = tail.risk_report(tail.fit(returns), {"S000": 1.0})
+    loss = 1 - (1 + returns["S000"].iloc[300:305]).prod()
+    assert "worst 5-day stretch" in page.findings[0].evidence
+    assert f"cost {loss:.1%}" in page.findings[0].evidence

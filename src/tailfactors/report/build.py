@@ -113,7 +113,7 @@ def build_report(
         is_hindsight = next(iter(offered.rules)) in offered.hindsight
         how = _HINDSIGHT if is_hindsight else "out of sample"
         objection = ""
-        if record and not is_hindsight:
+        if record:
             # No other strategy keeps to a mandate.
             objection = verdicts.objection(record, [] if mandate else [*weights])
         tested = whose if book is not None else called(str(chosen.name))
@@ -135,7 +135,7 @@ def build_report(
             f"{counted(len(model.assets), 'asset')}, {span(model.returns.index)}",
             sections,
             key_figures=[
-                invested(chosen),
+                invested(chosen, not objection),
                 *(verdicts.key_figures(record, is_hindsight) if record else ()),
                 *risk.key_figures()[: 1 if record else None],
             ],

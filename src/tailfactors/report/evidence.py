@@ -11,7 +11,7 @@ from tailfactors.arrays import Floats
 from tailfactors.backtest.forecasts.coverage import BASEL_PERIODS
 from tailfactors.backtest.forecasts.risk_backtest import backtest_risk
 from tailfactors.backtest.forecasts.risk_record import RiskBacktest
-from tailfactors.backtest.mandates import Position
+from tailfactors.backtest.mandates import PARTIAL, Position
 from tailfactors.backtest.past import BacktestData, Past
 from tailfactors.backtest.results.benchmark import on_dates
 from tailfactors.backtest.schedule import periods_in, usual_window
@@ -23,6 +23,7 @@ from tailfactors.data.panel import Panel
 from tailfactors.data.rates.cash import RiskFree
 from tailfactors.errors import (
     DataError,
+    InfeasibleError,
     TailFactorsError,
     collected_notices,
     counted,
@@ -120,8 +121,20 @@ class Evidence:
         if holdings is not None and rule.needs_holdings:
             halted = holdings.index.intersection(assets[~past.trading])
             position = Position(holdings, halted, is_first=False)
+            if len(halted):
+                notify(
+                    f"{listing(halted)} cannot be traded, and so stays in the mandate's portfolio "
+                    f"at {holdings[halted].sum():.0%} of capital, whatever its limits."
+                )
         with rebalancing(assets, past.date):
-            return pd.Series(rule.start()(past, position)).reindex(assets, fill_value=0.0)
+            weights = rule.start()(past, position)
+        # A backtest must go on, and so goes part of the way. Advice must keep to the mandate.
+        if getattr(weights, "attrs", {}).get(PARTIAL):
+            raise InfeasibleError(
+                "no portfolio within the mandate can be reached from your holdings within its "
+                "turnover limit: raise that limit, or leave out the holdings"
+            )
+        return pd.Series(weights).reindex(assets, fill_value=0.0)
 
     def record(
         self, offers: Offers, cost_bps: float | None, progress: Progress | None

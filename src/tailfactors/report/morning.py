@@ -38,7 +38,7 @@ _CAPTIONS = {
     "that had no prices then.",
     "trades": "To buy, or if negative to sell. The hedge is the one with the least ES.",
     "what_if": "{basis} The trade and the hedge are each taken alone. Neither bears any cost.",
-    "unmodelled": "They are in every figure, but took no part in finding the factors.",
+    "unmodelled": "They are in today's figures, but took no part in finding the factors.",
     "by_currency": "{basis} By the currency that a line is held in. The FX part is the exchange "
     "rate's.",
     "by_factor": "{basis} A factor's exposure is the profit when it rises by a standard deviation. "

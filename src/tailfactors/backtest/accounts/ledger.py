@@ -105,6 +105,8 @@ class Ledger:
         self._accounts = np.zeros((5, n_periods))
         self.returns, self.profits, self.interest, self.costs, self.net = self._accounts
         self.turnover, self.gross = np.zeros((2, n_periods))
+        self.sizes = np.full(n_periods, np.nan)
+        """The share of the book last ordered that resizing leaves."""
         self.was_held = np.zeros((n_periods, n_assets), bool)
         self.events: list[Incident] = []
         self.delistings: list[Incident] = []
@@ -185,6 +187,7 @@ class Ledger:
         capitals = self._book(profits, nets, costs)
         rows, count = slice(row, self.row), self.row - row
         self.turnover[rows], self.turnover[row] = 0, traded
+        self.sizes[rows] = self._size
         self.gross[rows] = sizes[:count].sum(axis=1) / capitals[:-1]
         self.was_held[rows] = (sizes[:count] > 0) | is_aside
         if self.ruin is not None:

@@ -92,9 +92,11 @@ def settle(run: Run, name: str, decisions: dict[int, Decision]) -> WalkForward:
         "predicted": [decisions[row].volatility for row in orders],
         "realised": np.sqrt(mean_squares * panel.periods_per_year),
     }
+    resized = np.setdiff1d(np.flatnonzero(np.abs(np.diff(ledger.sizes)) > 0) + 1, rows)
     result = WalkForward(
         returns=earned,
         weights=pd.DataFrame(books, dates[rows], panel.assets),
+        resizings=pd.Series(ledger.sizes[resized], dates[resized], name="size"),
         turnover=pd.Series(np.add.reduceat(ledger.turnover, rows), dates[rows], name="turnover"),
         costs=pd.Series(ledger.costs[first:], periods, name="costs"),
         exposure=pd.DataFrame({"gross": ledger.gross[first:], "net": ledger.net[first:]}, periods),

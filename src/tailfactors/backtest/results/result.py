@@ -35,6 +35,8 @@ class WalkForward(Displayed):
     """After costs."""
     weights: pd.DataFrame
     """Rebalances × assets: the book that was ordered, halted holdings included."""
+    resizings: pd.Series
+    """Trades between rebalances as risk jumps or passes: the new share of the book ordered."""
     turnover: pd.Series
     """Bought plus sold for each rebalance, late fills included, as a share of capital."""
     costs: pd.Series

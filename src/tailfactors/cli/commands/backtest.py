@@ -7,7 +7,7 @@ from typing import Any, Literal
 import pandas as pd
 
 from tailfactors.backtest.results.comparison import RISK_MEASURES
-from tailfactors.backtest.strategies import StrategyLike, strategies
+from tailfactors.backtest.strategies import STRATEGIES, StrategyLike, strategies
 from tailfactors.backtest.targeted import TARGETED, TargetedRule
 from tailfactors.backtest.walk_forward import walk_forward
 from tailfactors.cli.console import progress_bar
@@ -148,7 +148,7 @@ def backtest(
             raise OptionError("--cost-years needs a mandate, and a cost such as --cost-bps")
         mandate = mandate.paying(**charges, years=costs.cost_years)
     usual = ("equal-weight",) if mandate else () if target_weights else _USUAL
-    names = dict.fromkeys(strategy or usual)
+    names = dict.fromkeys([*(strategy or usual), *(name for name in STRATEGIES if name == against)])
     if volatility is not None and (not mandate or names.keys() & TARGETED):
         options["volatility"] = volatility
     signal = read_dated_or(read_beliefs, expected_returns) if expected_returns else None
@@ -187,7 +187,10 @@ def backtest(
         "failures": {name: run.failures for name, run in results.items()},
         "notices": [notice for run in results.values() for notice in run.notices],
     }
-    shown = {"Out of sample, after costs": summary[[*backtest_columns(summary), "failures"]]}
+    over_cash = "; mean and drawdown are over cash" * bool(record.run.cash.any())
+    shown = {
+        f"Out of sample, after costs{over_cash}": summary[[*backtest_columns(summary), "failures"]]
+    }
     shown["Returns"] = growth_table(summary)
     if by_factor:
         shown["Mean return a year by source, in percent"] = record.sources

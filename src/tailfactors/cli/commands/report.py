@@ -1,5 +1,6 @@
 """`tailfactors report`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -120,5 +121,7 @@ def report(
             progress=progress,
             **options,
         )
+    if (source := benchmark or against) and (kind := result.facts.get("Benchmark")):
+        result = replace(result, facts={**result.facts, "Benchmark": f"{source.name}. {kind}"})
     save_page(result, output)
     print_findings(result, only_leading=True)

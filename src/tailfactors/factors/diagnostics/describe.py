@@ -21,6 +21,8 @@ _FEWEST_SHARED = 20
 # The least correlation at which a group or a reference is a match, and so names a factor.
 MATCHES = {"group": 0.5, "reference": 0.6}
 _MARKET = 0.75
+# All but a few assets have at least this correlation with a broad market.
+_FEW, _MOVED = 0.25, 0.2
 # A holding is named if it has this much of the largest one's part; the other side, if it has more.
 _NOTABLE, _OTHER_SIDE = 0.2, 0.5
 
@@ -77,7 +79,11 @@ def describe_factors(
     market = model.observed.centred(1.0, np.float32).values @ np.divide(
         1, model.volatilities.to_numpy(), where=model.in_factors, out=np.zeros(len(model.assets))
     ).astype(np.float32)
-    fits = table.assign(market_fit=cross_correlations(market[:, None], scores.to_numpy())[0])
+    fit = cross_correlations(market[:, None], scores.to_numpy())[0]
+    # Among bonds and stocks, either can follow the whole. A market moves nearly every asset.
+    moved = (model.loadings * model.factor_returns.std()).div(model.volatilities, axis=0)
+    is_broad = (moved.loc[model.in_factors] * np.sign(fit)).quantile(_FEW) >= _MOVED
+    fits = table.assign(market_fit=fit * is_broad)
     parts = variance_parts(model)
     table.insert(0, "name", [_name(row, parts[name], sectors) for name, row in fits.iterrows()])
     return table

@@ -79,7 +79,7 @@ def copies(observed: MaskedPanel, assets: pd.Index, skipped: set[int]) -> list[i
 
 def describe_universe(panel: Panel, left_out: pd.Series, in_factors: Mask) -> list[str]:
     notices = [
-        f"No weight for {counted(len(assets), 'asset')} ({reason})"
+        f"New portfolios give no weight to {counted(len(assets), 'asset')} ({reason})"
         f"{' unless a constraint asks for it' * (reason != NOT_TRADING)}: {listing(assets)}."
         for reason in dict.fromkeys(left_out)
         if len(assets := left_out.index[left_out.to_numpy() == reason])

@@ -30,7 +30,7 @@ def on_shared_periods(results: Mapping[str, WalkForward]) -> Mapping[str, WalkFo
     if len(shared) < 2:
         raise DataError("these runs have no periods in common: give each its own page")
     notify(f"The runs cover different periods, so each is cut to those they share: {span(shared)}.")
-    dated = ("returns", "cash", "costs", "exposure", "turnover")
+    dated = ("returns", "cash", "costs", "exposure", "turnover", "resizings")
     return {
         name: replace(
             run, **{part: getattr(run, part).loc[shared[0] : shared[-1]] for part in dated}

@@ -142,12 +142,15 @@ def run_facts(run: "WalkForward") -> dict[str, str]:
     if len(steps):
         about = "about " * (steps.nunique() > 1)
         rebalances += f", {about}every {counted(round(steps.median()), period)}"
+    rebalances += f", trading {counted(run.lag, period)} later" * bool(run.lag)
+    if resized := len(run.resizings):
+        rebalances += f"; and resized {counted(resized, 'time')} between, as risk jumped or passed"
     rate = f"{run.risk_free:.1%} a year{' on average' * (run.cash.nunique() > 1)}"
     facts = {
         "Tested": f"{span(run.returns.index)}: {counted(len(run.returns), period)}",
         "Window": f"Each decision saw {'all of the past, from' if is_expanding else 'the last'} "
         f"{counted(length, period)}",
-        "Rebalanced": rebalances + f", trading {counted(run.lag, period)} later" * bool(run.lag),
+        "Rebalanced": rebalances,
         "Costs": opening(run.charges),
         "Cash": f"Earns, and costs to borrow, {rate}" if run.cash.any() else "Earns no interest",
     }

@@ -75,16 +75,18 @@ def portfolio_section(
         trades = trades[trades.any(axis=1)].sort_values("trade", key=abs, ascending=False)
         title = f"Trades from your holdings: {trades['trade'].abs().sum():.0%} of capital"
         blocks.append(DataTable("trades", trades.rename_axis("asset"), "", ".2%", folded=title))
-    hindsight = _hindsight(window or model, weights, risk_free)
+    # The window's model lacks a holding that has stopped trading.
+    is_whole = window is not None and weights.index[weights.any(axis=1)].isin(window.assets).all()
+    hindsight = _hindsight(window if window and is_whole else model, weights, risk_free)
     blocks.append(Fold("These weights, with hindsight", [*hindsight]))
     return Section("What to hold", blocks, [_what_to_hold(weights[name], objection)], "Today")
 
 
-def invested(weights: pd.Series) -> KeyFigure:
+def invested(weights: pd.Series, is_advised: bool) -> KeyFigure:
     long, short, _ = _sides(weights)
     portfolio = called(str(weights.name), "portfolio")
     note = f"Of capital{', net of shorts' * (short > 0)}, in {portfolio}."
-    return KeyFigure("To hold today", f"{long - short:z.0%}", note)
+    return KeyFigure("To hold today" if is_advised else "Invested", f"{long - short:z.0%}", note)
 
 
 def _sides(weights: pd.Series) -> tuple[float, float, int]:
@@ -143,7 +145,7 @@ def _hindsight(model: FactorModel, weights: pd.DataFrame, risk_free: RiskFree) -
     results = performance(earned, model.periods_per_year)
     yield (
         f"In sample: today's weights, held with no costs from {span(earned.index)}. They were "
-        "chosen on those very returns, so do not expect them again."
+        "chosen with those returns in view, so do not expect them again."
     )
     yield DataTable(
         "performance",

@@ -170,8 +170,10 @@ class BookRisk:
             )
 
     def _finding(self) -> Finding:
-        length, (start, _, loss, *otherwise) = self.worst.index[-1], self.worst.iloc[-1]
-        doubt = "".join(f", or {self._amount(it)} if its jumps are errors" for it in otherwise)
+        length = self.worst["loss"].idxmax()
+        start, _, loss, *otherwise = self.worst.loc[length]
+        others = {*map(self._amount, otherwise)} - {self._amount(loss)}
+        doubt = "".join(f", or {amount} if its jumps are errors" for amount in others)
         return Finding(
             f"On {self.odds}, expect {self.name} to lose over {self._amount(self.main.var)}.",
             f"That is the {self.measure} value at risk (VaR). The average such loss, or expected "
@@ -289,7 +291,9 @@ def coverage_section(record: RiskBacktest, name: str, in_money: bool = False) ->
             .set_axis(pd.Index([name[:1].upper() + name[1:]], name="book")),
             "Tests are p-values, and fail below 0.05: Kupiec's for the number of breaches, "
             "Christoffersen's for their coming in clusters, and the ES test for their size. An ES "
-            "ratio above 1 means that losses exceeded the forecast.",
+            "ratio above 1 means that losses exceeded the forecast, and the volatility ratio is "
+            "realised over forecast. Pinball loss scores a VaR, and less is better. Basel's "
+            "traffic light is the banking regulators' grade for the breaches in 250 days.",
         ),
     ]
     if record.notices:

@@ -67,6 +67,14 @@ def weight_blocks(record: Record, groups: pd.Series | None = None) -> Iterator[B
     panels.append(charts.exposure_through_time(run.exposure))
     yield Chart("weights_through_time", panels, stacked=True)
     yield Chart("predicted_risk", predicted_against_realised(run.risk, record.name))
+    if len(run.resizings):
+        yield DataTable(
+            "resizings",
+            run.resizings.rename_axis("date").to_frame(),
+            "The share of the last rebalance's book that was held from each date.",
+            ".0%",
+            folded=f"{counted(len(run.resizings), 'resizing')} between rebalances",
+        )
     if len(run.events):
         title = f"{counted(len(run.events), 'event')}: delistings, halts and unfilled orders"
         yield DataTable("events", run.events.astype(object).rename_axis("date"), folded=title)
