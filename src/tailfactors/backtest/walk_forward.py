@@ -94,11 +94,11 @@ def walk_forward(
     latest row at or before the last period that is known.
 
     Args:
+        returns: a Panel, or periods × assets.
         strategy: a callable from past returns to a Series of weights, which is also given the
             current `holdings` and `expected_returns` if it has such parameters; a Strategy; a
-            built-in one's name; a Mandate; a dated table of weights; or a skfolio optimiser. The
-            result is a WalkForward. Several, in a list or a dict, share their model fits and give a
-            dict of results by name.
+            built-in one's name; a Mandate; a dated table of weights; or a skfolio optimiser.
+            Several, in a list or a dict, share their model fits.
         window: the past that it sees, in periods or as a length such as "3Y". By default, the
             periods in three years.
         every: the time between rebalances, in periods or as "1W", "1M", "1Q" or "1Y". By default,
@@ -117,11 +117,22 @@ def walk_forward(
         membership: asset, start and end of each spell in the universe, as `read_membership` gives.
         delisting_returns: earned once a holding has had no price for a month; one number, or one
             by asset. An asset whose delisting return is in the panel earns only that.
-        screen: correct proven splits and bad ticks, except the (asset, date) pairs in `keep`.
-            On, unless the Panel says otherwise.
+        screen: correct proven splits and bad ticks. On, unless the Panel says otherwise.
+        keep: (asset, date) pairs whose returns are real, whatever they look like.
         workers: processes, or a Dask scheduler's address, for rebalances that do not depend on
             each other. By default built-in strategies use every core, and a callable of your own,
             which may keep state, runs here and in order.
+        progress: called with the rebalances done, and their total.
+
+    Returns:
+        A `WalkForward`; or for several strategies, a dict of them by name.
+
+    Examples:
+        >>> def inverse_volatility(past):
+        ...     return (1 / past.std()) / (1 / past.std()).sum()
+        >>> run = tail.walk_forward(returns, inverse_volatility, window=252, every=63)
+        >>> len(run.returns), run.weights.shape
+        (848, (14, 40))
     """
     require_count("lag", lag, least=0)
     if not isinstance(every, str | None):

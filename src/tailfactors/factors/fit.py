@@ -33,9 +33,10 @@ def fit(
     kind: Kind | None = None,
     periods_per_year: float | None = None,
 ) -> FactorModel:
-    """Find factors in `returns`: a Panel, or periods × assets, NaN where an asset is not trading.
+    """Find the factors that move these assets, and each asset's loadings on them.
 
     Args:
+        returns: a Panel, or periods × assets, with NaN where an asset is not trading.
         method: independent components, or principal ones. Both span the same space.
         n_factors: how many; by default those that stand clear of the noise, up to 20.
         scaling: "volatility" finds the factors in returns that are divided by their trailing
@@ -55,6 +56,14 @@ def fit(
         keep: (asset, date) pairs whose returns are real, whatever they look like.
         kind: what the values are; by default as they were read, or else simple returns.
         periods_per_year: by default from the dates, or 252 if there are none.
+
+    Returns:
+        A `FactorModel`, which the portfolios, risk forecasts and simulations take.
+
+    Examples:
+        >>> model = tail.fit(returns, n_factors=3)
+        >>> list(model.factors), model.loadings.shape
+        (['IC1', 'IC2', 'IC3'], (40, 3))
     """
     options = dict(locals())
     require_choice("method", method, ("ica", "pca"))

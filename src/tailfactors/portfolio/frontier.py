@@ -47,7 +47,21 @@ def frontier(
     """Portfolios at evenly spaced returns, from the least risky to the best-paid one allowed.
 
     Where nothing limits the return, it ends one spread of the assets' returns above its start.
-    `options` are those of `optimize`.
+
+    Args:
+        source: a fitted model, or returns.
+        constraints: as in `optimize`. With no `Budget`, the book is fully invested.
+        risk: `MinExpectedShortfall()`, `MinFourthMoment()` or `MinVariance()`.
+        n_points: how many portfolios.
+        **options: `expected_returns`, `risk_free`, `covariance` and `screen`, as in `optimize`.
+
+    Returns:
+        A `Frontier`: each portfolio's figures in `points`, and its `weights`.
+
+    Examples:
+        >>> traced = tail.frontier(model, [tail.LongOnly()], n_points=5)
+        >>> traced.weights.shape, traced.points["risk"].is_monotonic_increasing
+        ((40, 5), True)
     """
     require_count("n_points", n_points, 2, 1000)
     if not isinstance(risk, MinRisk):

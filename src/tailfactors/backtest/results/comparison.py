@@ -42,12 +42,19 @@ def compare(
         results: runs by name.
         baseline: one of their names, or any series of returns.
         by_factor: split the active return over a named baseline, as `WalkForward.by_factor` does.
+        confidence: that of the intervals.
+        n_resamples: how many histories to draw.
+        seed: fixes the draws.
 
     Returns:
-        A row for each (strategy, measure), over the periods that all the runs share.
+        A row for each (strategy, measure), over the periods that all the runs share: the
+        `difference`, its interval from `low` to `high`, and whether that is `clear` of zero.
 
-    Example:
-        tail.compare(results, tail.read_returns("index.csv"))
+    Examples:
+        >>> runs = tail.walk_forward(returns, ["ledoit-wolf", "equal-weight"], every="1Q")
+        >>> gaps = tail.compare(runs, "equal-weight")
+        >>> bool(gaps.loc[("ledoit-wolf", "volatility"), "high"] < 0)
+        True
     """
     require_between("confidence", confidence, 0, 1)
     require_count("n_resamples", n_resamples, least=20, most=1_000_000)

@@ -172,8 +172,14 @@ def summarise(
         trials: how many variants were tried in all, if these are not all of them.
         by_factor: add the annual return from each part of `WalkForward.by_factor`.
 
-    Example:
-        tail.summarise(results, tail.read_returns("index.csv"), trials=20)
+    Returns:
+        Strategies × figures, out of sample and after costs.
+
+    Examples:
+        >>> runs = tail.walk_forward(returns, ["ledoit-wolf", "equal-weight"], every="1Q")
+        >>> table = tail.summarise(runs, "equal-weight", trials=20)
+        >>> list(table.index), "tracking_error" in table
+        (['ledoit-wolf', 'equal-weight'], True)
     """
     require_flag("by_factor", by_factor)
     if isinstance(benchmark, str):
