@@ -21,7 +21,8 @@ from tailfactors.errors import (
     TailFactorsWarning,
     notify,
 )
-from tailfactors.parallel import parallel_map
+from tailfactors.parallel import begun, parallel_map
+from tailfactors.parallel.helpers import started_ahead
 
 
 def eventually(is_so):
@@ -212,6 +213,25 @@ def test_the_caller_runs_the_tasks_of_a_helper_that_is_killed(one_helper, tmp_pa
     work = helped(tmp_path / "begun", lambda: os.kill(os.getpid(), signal.SIGKILL))
     results = parallel_map(work, None, range(10))
     assert [task for task, _ in results] == list(range(10)) and results[9][1]
+
+
+def test_work_is_begun_by_a_waiting_helper_and_else_done_here(one_helper, monkeypatch):
+    monkeypatch.setattr("tailfactors.parallel.helpers.keep_freed_memory", lambda: None)
+    caller = os.getpid()
+
+    def work(_, is_fatal):
+        if is_fatal and os.getpid() != caller:
+            os.kill(os.getpid(), signal.SIGKILL)
+        notify("told")
+        return os.getpid()
+
+    with started_ahead("math"):
+        result = begun(work, None, False)
+        with pytest.warns(TailFactorsWarning, match="told"):
+            assert result() != caller
+        assert begun(work, threading.Lock(), False)() == caller
+        assert begun(work, None, True)() == caller
+    assert begun(work, None, False)() == caller
 
 
 def test_work_that_cannot_be_sent_runs_here_unless_processes_were_asked_for(one_helper):

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Iterable
 from concurrent.futures import BrokenExecutor
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from time import perf_counter
 from typing import Any, TypeAlias, TypeVar
 
 from tailfactors.errors import MissingExtraError, OptionError, TailFactorsError, require_count
 from tailfactors.parallel.blas import unthrottled
-from tailfactors.parallel.helpers import Helpers, are_waiting, spare_cores
+from tailfactors.parallel.helpers import Helpers, are_waiting, sent_to_one, spare_cores
 from tailfactors.parallel.processes import on_processes
 from tailfactors.parallel.task import (
     CannotSendError,
@@ -18,7 +18,7 @@ from tailfactors.parallel.task import (
     run_task,
 )
 
-__all__ = ["Progress", "Workers", "checked_workers", "parallel_map"]
+__all__ = ["Progress", "Workers", "begun", "checked_workers", "parallel_map"]
 
 # Takes the work done and the total.
 Progress: TypeAlias = Callable[[int, int], object]
@@ -81,6 +81,22 @@ def parallel_map(
     for task in tasks[len(results) :]:
         accept(run_task(function, shared, task))
     return results
+
+
+def begun(
+    function: Callable[[Shared, Task], Result], shared: Shared, task: Task
+) -> Callable[[], Result]:
+    """`function(shared, task)`, to be asked for later. A helper that is waiting starts it now."""
+    wait = None
+    if are_waiting() and not inside_task.get():
+        with suppress(CannotSendError):
+            wait = sent_to_one(Parcel(function, shared, [task]))
+
+    def result() -> Result:
+        outcome = wait() if wait else None
+        return outcome.replay({}) if outcome else function(shared, task)
+
+    return result
 
 
 def checked_workers(workers: Workers) -> Workers:

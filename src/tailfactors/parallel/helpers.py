@@ -4,7 +4,7 @@ The caller never waits for one to start, and runs whatever they could not.
 """
 
 import gc
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 from importlib import import_module
@@ -13,7 +13,14 @@ from typing import Any
 
 from tailfactors.parallel.memory import keep_freed_memory
 from tailfactors.parallel.processes import pool_of_one
-from tailfactors.parallel.task import CannotSendError, Outcome, Parcel, open_parcel, run_opened
+from tailfactors.parallel.task import (
+    CannotSendError,
+    Outcome,
+    Parcel,
+    open_parcel,
+    run_in_worker,
+    run_opened,
+)
 
 # Each has one process, so that a job is sent to it once. Between jobs they wait here.
 _idle: list[Any] = []
@@ -44,6 +51,26 @@ def started_ahead(module: str) -> Iterator[None]:
     finally:
         while _idle:
             _idle.pop().shutdown(kill_workers=True)
+
+
+def sent_to_one(parcel: Parcel) -> Callable[[], Outcome | None]:
+    """Give the parcel's only task to a waiting helper. Later jobs queue behind it."""
+    return _submitted(next(reversed(_idle), None), partial(run_in_worker, parcel, 0))
+
+
+def _submitted(pool: Any, call: Callable[[], Outcome]) -> Callable[[], Outcome | None]:
+    """Gives a wait for the outcome, which is None if the helper died or could not open the job."""
+    future = None
+    with suppress(Exception):
+        future = pool.submit(call)
+
+    def wait() -> Outcome | None:
+        with suppress(Exception):
+            if future and not isinstance((outcome := future.result()).error, CannotSendError):
+                return outcome
+        return None
+
+    return wait
 
 
 def _load(module: str) -> None:
@@ -117,9 +144,7 @@ class Helpers:
                 self._change.notify()
 
     def _ask(self, pool: Any, call: Any) -> Outcome | None:
-        try:
-            outcome: Outcome = pool.submit(call).result()
-        except Exception:
+        outcome = _submitted(pool, call)()
+        if outcome is None:
             self._lost.add(pool)
-            return None
-        return None if isinstance(outcome.error, CannotSendError) else outcome
+        return outcome

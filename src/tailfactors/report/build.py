@@ -17,7 +17,7 @@ from tailfactors.factors.diagnostics.describe import (
 )
 from tailfactors.factors.fit import fit
 from tailfactors.factors.model import FactorModel
-from tailfactors.parallel import Progress
+from tailfactors.parallel import Progress, begun
 from tailfactors.portfolio.beliefs.views import ExpectedReturns
 from tailfactors.portfolio.mandates.mandate import Mandate
 from tailfactors.report.evidence import Evidence
@@ -98,6 +98,8 @@ def build_report(
     with copied_notices() as notices:
         is_described = model.n_factors or groups is not None or references is not None
         described = describe_factors(model, groups, references) if is_described else pd.DataFrame()
+        # The bootstrap fills the time in which this process prepares the walk-forward.
+        factors = begun(factors_section, model, described)
         sectors = None if groups is None else as_groups(groups)
         book, held = _holdings(model, holdings)
         offered = offers(
@@ -125,7 +127,7 @@ def build_report(
             portfolio_section(model, weights, risk_free, held, sectors, objection, latest),
             _record_section(record, offered, evidence, sectors),
             risk.section(coverage),
-            factors_section(model, described),
+            factors(),
             data_section(model),
             Section("Terms", [Facts(TERMS)]),
         ]
