@@ -8,7 +8,7 @@ from scipy import stats
 import tailfactors as tail
 from benchmarks.evidence_coverage import TESTS, rejections
 from tailfactors.backtest.forecasts import coverage
-from tailfactors.report.sections.risk import coverage_section
+from tailfactors.report.sections.coverage import coverage_section
 
 
 def breaches_at(rows, length=250):

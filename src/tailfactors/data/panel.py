@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from tailfactors.arrays import Floats, Mask, Positions
 from tailfactors.data import calendar
 from tailfactors.data.calendar import local_dates, period_label
+from tailfactors.data.compounding import folded
 from tailfactors.data.frames import as_returns
 from tailfactors.data.gaps import Runs, classify, is_trading, longest_holiday, stale_runs
 from tailfactors.data.options import Kind
@@ -245,16 +246,7 @@ class Panel:
         dropped = dropped[dropped < rows[-1]]
         if rows[0] > self.longest_holiday:
             dropped = dropped[dropped > rows[0]]
-        every = self.returns.to_numpy()
-        values = np.asfortranarray(every[rows])
-        if len(dropped):
-            targets, starts = np.unique(rows.searchsorted(dropped), return_index=True)
-            early, own = np.nan_to_num(every[dropped]), values[targets]
-            if self.kind == "simple":
-                total = np.multiply.reduceat(1 + early, starts) * (1 + np.nan_to_num(own)) - 1
-            else:
-                total = np.add.reduceat(early, starts) + np.nan_to_num(own)
-            values[targets] = np.where(np.logical_or.reduceat(early != 0, starts), total, own)
+        values = folded(self.returns.to_numpy(), rows, dropped, self.kind == "simple")
         frame = pd.DataFrame(values, self.returns.index[rows], self.assets, copy=False)
         return self.changed(returns=frame)
 

@@ -35,10 +35,11 @@ from tailfactors.report.record.words import (
     span,
 )
 from tailfactors.report.sections.backtest import benchmark_fact, lead_chart, record_section
+from tailfactors.report.sections.coverage import coverage_section
 from tailfactors.report.sections.data import data_section
 from tailfactors.report.sections.factors import factors_section
 from tailfactors.report.sections.portfolios import invested, portfolio_section
-from tailfactors.report.sections.risk import BookRisk, book_in_words, coverage_section, is_money
+from tailfactors.report.sections.risk import BookRisk, book_in_words, is_money
 from tailfactors.risk.exposures import Exposures, as_exposures
 
 _HINDSIGHT = "with hindsight"

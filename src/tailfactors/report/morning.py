@@ -88,7 +88,7 @@ def risk_run_report(run: RiskRun) -> Report:
     ]
     if run.backtest is not None:
         # Its imports would slow every run that has no backtest.
-        from tailfactors.report.sections.risk import coverage_section
+        from tailfactors.report.sections.coverage import coverage_section
 
         past = coverage_section(run.backtest, subject(run))
         dated = tables["var_breaches"]

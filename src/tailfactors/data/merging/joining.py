@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from tailfactors.data.calendar import period_label
+from tailfactors.data.compounding import folded
 from tailfactors.data.frames import Table
 from tailfactors.data.intake import as_panel, marked
 from tailfactors.data.panel import Panel, Price
@@ -95,7 +96,9 @@ def onto(other: Panel, panel: Panel) -> Panel:
     every = dates.union(inside)
     table = pd.DataFrame(other.stated[first:stop], inside, other.assets).reindex(every)
     if len(every) > len(dates):
-        table = _compounded(table, dates, other.kind == "simple")
+        kept, dropped = every.get_indexer(dates), np.flatnonzero(~every.isin(dates))
+        values = folded(table.to_numpy(), kept, dropped, other.kind == "simple")
+        table = pd.DataFrame(values, dates, other.assets)
 
     def landing(day: pd.Timestamp) -> pd.Timestamp:
         return day if day <= start else dates[dates.searchsorted(day)]
@@ -137,11 +140,6 @@ def require_overlap(added: pd.DataFrame, least: int) -> None:
 
 def _lasts(panel: Panel, assets: set[Hashable]) -> dict[Hashable, Price]:
     return {asset: price for asset, price in panel.last_prices.items() if asset in assets}
-
-
-def _compounded(table: pd.DataFrame, dates: pd.Index, is_simple: bool) -> pd.DataFrame:
-    periods = (1 + table if is_simple else table).groupby(dates.searchsorted(table.index))
-    return periods.prod(min_count=1) - 1 if is_simple else periods.sum(min_count=1)
 
 
 def _prices_before(panel: Panel, stop: int) -> dict[Hashable, Price]:

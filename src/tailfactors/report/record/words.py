@@ -129,6 +129,10 @@ def _amount(name: str, value: Any, is_share: bool) -> str:
     return f"{100 * float(value):g}%" if is_share else f"{value:g}"
 
 
+def measure_in_words(level: float, horizon: int, period: str) -> str:
+    return f"{'one' if horizon == 1 else format(horizon, ',')}-{period} {100 * level:g}%"
+
+
 def span(index: pd.Index) -> str:
     return f"{period_label(index[0])} to {period_label(index[-1])}"
 

@@ -1,4 +1,4 @@
-"""The report's sections on a book's risk, and on how such forecasts have held up."""
+"""The report's section on what a book can lose, and that section as a page of its own."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -26,7 +26,6 @@ from tailfactors.factors.model import FactorModel, require_model
 from tailfactors.report.figures import risk as risk_figures
 from tailfactors.report.formats import period_name
 from tailfactors.report.page import (
-    OUT_OF_SAMPLE,
     Block,
     Chart,
     DataTable,
@@ -37,18 +36,16 @@ from tailfactors.report.page import (
     Report,
     Section,
 )
-from tailfactors.report.record.words import span
+from tailfactors.report.record.words import measure_in_words, span
+from tailfactors.report.sections.coverage import coverage_section
 from tailfactors.risk.doubts import MATERIAL
 from tailfactors.risk.exposures import Exposures, Holdings, as_exposures
 from tailfactors.risk.forecast import RiskForecast, forecast_risk
 from tailfactors.risk.replay import worst_stretches
 from tailfactors.risk.stress import factor_stresses
 
-_COVERAGE = "Did the risk forecasts hold?"
 _AMOUNTS = ("volatility", "var", "normal_var", "es", "loss", "if_errors")
 _RESIDUAL = "No factor: the assets' own moves"
-# With fewer breaches to expect, no test could fail a forecast that is far too low.
-_FEWEST_EXPECTED = 2
 _MATERIAL = 0.01
 
 
@@ -76,7 +73,7 @@ class BookRisk:
         self.worst = _worst_both_ways(model, book)
         self.stretch = self.period if horizon == 1 else f"{horizon:,}-{self.period} stretch"
         self.odds = f"one {self.stretch} in {1 / (1 - level):,g}"
-        self.measure = _measure(level, horizon, self.period)
+        self.measure = measure_in_words(level, horizon, self.period)
 
     def key_figures(self) -> list[KeyFigure]:
         def figure(label: str, size: float, note: str) -> KeyFigure:
@@ -237,10 +234,6 @@ def is_money(book: pd.Series | Exposures | None) -> TypeGuard[Exposures]:
     return isinstance(book, Exposures) and book.capital != 1
 
 
-def _measure(level: float, horizon: int, period: str) -> str:
-    return f"{'one' if horizon == 1 else format(horizon, ',')}-{period} {100 * level:g}%"
-
-
 def _forecasts(
     model: FactorModel,
     book: pd.Series | Exposures,
@@ -266,50 +259,6 @@ def _forecasts(
             # Enough paths for the level that was asked for may be too few for another.
             drawing = {name: value for name, value in drawing.items() if name == "seed"}
     return forecasts, asides
-
-
-def coverage_section(record: RiskBacktest, name: str, in_money: bool = False) -> Section:
-    row = record.summary().iloc[0]
-    if not row["forecasts"]:
-        text = f"There was no period in which {name} could be held and judged."
-        return Section(_COVERAGE, [text], badge=OUT_OF_SAMPLE)
-    expected = row["forecasts"] * (1 - record.level)
-    measure = _measure(record.level, record.horizon, period_name(record.periods_per_year))
-    light = row["traffic_light"]
-    blocks: list[Block] = [
-        f"The {measure} VaR for {name}, as it would have been forecast each time from the past "
-        "alone. A breach is a loss beyond it.",
-        Chart(
-            "breaches",
-            risk_figures.breaches(record.returns.iloc[:, 0], record.var.iloc[:, 0], in_money),
-        ),
-        DataTable(
-            "risk_backtest",
-            record.applicable()
-            .drop(columns="verdict")
-            .iloc[:1]
-            .set_axis(pd.Index([name[:1].upper() + name[1:]], name="book")),
-            "Tests are p-values, and fail below 0.05: Kupiec's for the number of breaches, "
-            "Christoffersen's for their coming in clusters, and the ES test for their size. An ES "
-            "ratio above 1 means that losses exceeded the forecast, and the volatility ratio is "
-            "realised over forecast. Pinball loss scores a VaR, and less is better. Basel's "
-            "traffic light is the banking regulators' grade for the breaches in 250 days.",
-        ),
-    ]
-    if record.notices:
-        blocks.append(Notes(record.notices))
-    has_held, is_thin = row["verdict"] == "held up", expected < _FEWEST_EXPECTED
-    finding = Finding(
-        f"Past VaR forecasts for {name} {row['verdict']}"
-        + (", but are too few to judge." if has_held and is_thin else "."),
-        f"The {measure} VaR was exceeded {counted(row['breaches'], 'time')} in "
-        f"{counted(row['forecasts'], 'forecast')}, against {expected:.1f} expected."
-        + f" Losses in the tail were {row['es_ratio']:.1f} times the forecast ES."
-        * ("ES" in row["verdict"])
-        + (f" The Basel traffic light is {light}." if pd.notna(light) else ""),
-        "bad" if not has_held else "warn" if is_thin or light == "yellow" else "good",
-    )
-    return Section(_COVERAGE, blocks, [finding], OUT_OF_SAMPLE, "Past forecasts")
 
 
 def risk_report(
