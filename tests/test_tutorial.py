@@ -60,7 +60,7 @@ def test_an_enhanced_index_down_to_orders(job):
         assert 0.999 < held.sum() <= 1
         assert (placed["order"] % 1 == 0).all()
         active = held.sub(found["index"], fill_value=0)
-        assert 0.019 < np.sqrt(252 * active @ found["model"].holding_covariance() @ active) < 0.0201
+        assert 0.019 < np.sqrt(252 * active @ found["model"].covariance() @ active) < 0.0201
 
 
 def test_a_market_neutral_signal(job):

@@ -81,7 +81,7 @@ def test_a_budget_in_money_scales_the_weights(model, objective):
 
 def test_the_least_volatility_is_a_ceiling_that_can_be_met():
     model = tail.fit(planted_panel(n_periods=150, n_assets=300).returns, n_factors=3)
-    calmest = tail.optimize(model, tail.MinVariance(), LONG)
+    calmest = tail.optimize(model, tail.MinVariance(), LONG, covariance=model.covariance())
     ceiling = tail.TargetVolatility(np.sqrt(252 * calmest.attrs["objective_value"]))
     found = tail.optimize(model, tail.MinExpectedShortfall(), [*LONG, ceiling])
     np.testing.assert_allclose(found, calmest, atol=2e-3)

@@ -115,7 +115,7 @@ def test_malformed_rows_are_refused(model, constraint):
 
 
 def test_an_objective_with_no_hessian_equals_scipys_beside_costs_and_a_cone(model):
-    held, sigma = np.full(80, 1 / 80), 252 * model.holding_covariance().to_numpy()
+    held, sigma = np.full(80, 1 / 80), 252 * model.covariance().to_numpy()
     limits = [*LONG, tail.TrackingError(0.04), tail.TradingCosts(50, pd.Series(held, model.assets))]
     found = tail.optimize(model, LogGrowth(), limits).to_numpy()
     scenarios = (model.scenarios() - model.scenarios().mean()).to_numpy()
@@ -216,10 +216,16 @@ class OwnScenarios(Own):
         return self.model.scenarios()
 
 
+class OwnForecast(OwnScenarios):
+    def covariance(self):
+        return self.model.covariance()
+
+
 @pytest.mark.parametrize(
     ("kind", "objective", "limits"),
     [
-        (OwnCovariance, tail.MinVariance(), [*LONG, tail.TrackingError(0.03)]),
+        (OwnCovariance, tail.MinVariance(), LONG),
+        (OwnForecast, tail.MinExpectedShortfall(), [*LONG, tail.TrackingError(0.03)]),
         (OwnFactors, tail.MinVariance(), [tail.GrossLeverage(1.6)]),
         (OwnScenarios, tail.MinExpectedShortfall(), LONG),
         (OwnScenarios, tail.MinFourthMoment(), LONG),

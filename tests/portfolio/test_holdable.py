@@ -34,7 +34,7 @@ def model(returns):
 
 def volatility(model, weights):
     weights = pd.Series(weights).reindex(model.assets, fill_value=0)
-    return np.sqrt(252 * weights @ model.holding_covariance() @ weights)
+    return np.sqrt(252 * weights @ model.covariance() @ weights)
 
 
 @pytest.mark.parametrize(("source", "name"), ON_EITHER)
@@ -283,3 +283,13 @@ def test_max_sharpe_says_that_only_bills_could_meet_the_limits(returns):
         tail.optimize(model, tail.MaxSharpe(), [tail.LongOnly(), tail.TargetVolatility(0.01)])
     with pytest.raises(tail.InfeasibleError, match="caps sum to"):
         tail.optimize(model, tail.MaxSharpe(), [tail.Bounds(0, 0.01)])
+
+
+def test_a_limit_holds_by_todays_forecast_in_a_storm_that_is_expected_to_pass():
+    returns = planted_panel(600, 12, 2).returns
+    model = tail.fit(returns[:590]).update(5 * returns[590:])
+    means = pd.Series(np.linspace(0.02, 0.1, 12), model.assets)
+    limits = [tail.LongOnly(), tail.Budget(0, 1), tail.TargetVolatility(0.05)]
+    weights = tail.optimize(model, tail.MaxReturn(), limits, expected_returns=means)
+    assert tail.forecast_risk(model, weights).volatility * 252**0.5 == pytest.approx(0.05, 1e-4)
+    assert 252 * weights @ model.holding_covariance() @ weights < 0.045**2

@@ -31,7 +31,7 @@ def test_no_turnover_keeps_an_answer_that_was_saved(objective):
 )
 def test_a_ceiling_at_the_least_volatility_gives_the_least(seed, limit):
     model, limits = fitted(seed), [tail.Budget(1), limit]
-    least = tail.optimize(model, tail.MinVariance(), limits)
+    least = tail.optimize(model, tail.MinVariance(), limits, covariance=model.covariance())
     ceiling = tail.TargetVolatility(np.sqrt(252 * least.attrs["objective_value"]))
     for objective in OBJECTIVES:
         weights = tail.optimize(model, objective, [*limits, ceiling])

@@ -47,6 +47,10 @@ def root_of(model):
     return np.linalg.cholesky(252 * model.holding_covariance().to_numpy()).T
 
 
+def forecast_root(model):
+    return np.linalg.cholesky(252 * model.covariance().to_numpy()).T
+
+
 def least(loss, limits):
     problem = cp.Problem(cp.Minimize(loss), limits)
     problem.solve(cp.CLARABEL)
@@ -81,7 +85,7 @@ def mandates(model, w):
         ),
         "tracker": (
             [tail.Budget(0.9, 1), tail.LongOnly(), tail.TrackingError(0.03)],
-            [cp.sum(w) >= 0.9, cp.sum(w) <= 1, w >= 0, cp.norm(root @ (w - equal)) <= 0.03],
+            [cp.sum(w) >= 0.9, cp.sum(w) <= 1, w >= 0, cp.norm(forecast_root(model) @ (w - equal)) <= 0.03],
             0,
         ),
         "neutral": (
@@ -165,7 +169,7 @@ def test_no_worse_than_cvxpy_and_within_the_limits(model, objective, name):
 def test_a_wide_book_takes_the_sparse_form_to_the_same_optimum(objective):
     model = tail.fit(planted_panel(n_periods=90, n_assets=200).returns, n_factors=3)
     w, centre = cp.Variable(200), np.full(200, 1 / 200)
-    limits = [cp.sum(w) == 1, cp.abs(w) <= 0.03, cp.norm(root_of(model) @ (w - centre)) <= 0.05]
+    limits = [cp.sum(w) == 1, cp.abs(w) <= 0.03, cp.norm(forecast_root(model) @ (w - centre)) <= 0.05]
     loss = annual_loss(objective, model, w)
     best = least(100 * loss, limits) / 100
     ours = [tail.Budget(1), tail.Bounds(-0.03, 0.03), tail.TrackingError(0.05)]
@@ -183,7 +187,7 @@ def test_slack_constraints_leave_the_closed_form(request, which, objective, clos
     for beliefs in (None, "history", stated):
         options = {"expected_returns": beliefs, "risk_free": 0.03}
         long_run = closed_form(model, 0.15, **options)
-        forecast = long_run * 0.15 / np.sqrt(252 * long_run @ model.holding_covariance() @ long_run)
+        forecast = long_run * 0.15 / np.sqrt(252 * long_run @ model.covariance() @ long_run)
         for sized, limits, expected in (
             (objective(0.15), slack, long_run),
             (objective(), [tail.TargetVolatility(0.15)], forecast),

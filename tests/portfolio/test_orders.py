@@ -84,7 +84,7 @@ def test_the_rounded_book_meets_the_mandate(market, capital):
     assert 0.02 <= held.min() <= held.max() <= 0.1
     assert held[held > 0.05].sum() <= 0.4
     assert after.groupby(groups).sum().max() <= 0.27
-    assert 0.0195 < np.sqrt(252 * active @ model.holding_covariance() @ active) <= 0.02
+    assert 0.0195 < np.sqrt(252 * active @ model.covariance() @ active) <= 0.02
     assert (after - book.weights).abs().sum() <= 1.4
     assert 0 <= placed.attrs["cash"] <= prices.max()
     assert (after - weights).abs().sum() < 1e-5 + 30 * prices.max() / capital

@@ -73,7 +73,7 @@ class RiskModel:
         return self._as_table(self.next_period())
 
     def holding_covariance(self) -> pd.DataFrame:
-        """The one that `optimize` uses: of the average period in the coming quarter."""
+        """The one that `optimize`'s objectives use: of the average period in the coming quarter."""
         self.require_small_matrix()
         return self._as_table(self.over_holding())
 
@@ -136,8 +136,12 @@ class RiskModel:
         """The same with no credit for reversals, which an optimiser would lever without limit."""
         return self._lagged(self.lead_lag and self.lead_lag.without_reversals())
 
-    def _lagged(self, lead_lag: LeadLag | None) -> NextPeriod:
-        ahead = self.next_period().averaged_over(max(round(self.year / 4), 1))
+    def for_limits(self) -> NextPeriod:
+        """The next period, with what a year's lead and lag add to its risk."""
+        return self._lagged(self.lead_lag and self.lead_lag.without_reversals(), self.next_period())
+
+    def _lagged(self, lead_lag: LeadLag | None, ahead: NextPeriod | None = None) -> NextPeriod:
+        ahead = ahead or self.next_period().averaged_over(max(round(self.year / 4), 1))
         if lead_lag is None:
             return ahead
         return AveragePeriod(ahead, ahead.volatilities, lead_lag, self.year)

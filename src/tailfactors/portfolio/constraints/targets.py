@@ -35,7 +35,7 @@ class TargetVolatility(Constraint):
     Examples:
         >>> limits = [tail.LongOnly(), tail.TargetVolatility(0.07)]
         >>> weights = tail.optimize(model, tail.Kelly(), limits)
-        >>> float(np.sqrt(252 * weights @ model.holding_covariance() @ weights).round(3))
+        >>> float(np.sqrt(252 * weights @ model.covariance() @ weights).round(3))
         0.07
     """
 
@@ -48,7 +48,7 @@ class TargetVolatility(Constraint):
     def block(self, inputs: OptimizerInputs) -> Ellipsoid:
         require_fraction("a volatility", self.volatility, inputs)
         return Ellipsoid(
-            inputs.measured_variance.scaled(self.volatility**-2), np.zeros(len(inputs.assets))
+            inputs.limited_variance.scaled(self.volatility**-2), np.zeros(len(inputs.assets))
         )
 
 
@@ -94,7 +94,7 @@ class TrackingError(Constraint):
         >>> limits = [tail.TrackingError(0.02, held)]
         >>> weights = tail.optimize(model, tail.MinVariance(), limits)
         >>> active = weights - held
-        >>> float(np.sqrt(252 * active @ model.holding_covariance() @ active).round(3))
+        >>> float(np.sqrt(252 * active @ model.covariance() @ active).round(3))
         0.02
     """
 
@@ -108,7 +108,7 @@ class TrackingError(Constraint):
 
     def block(self, inputs: OptimizerInputs) -> ConstraintBlock:
         require_fraction("TrackingError", self.limit, inputs, most=1)
-        return Ellipsoid(inputs.measured_variance.scaled(self.limit**-2), self._centre(inputs))
+        return Ellipsoid(inputs.limited_variance.scaled(self.limit**-2), self._centre(inputs))
 
     def _centre(self, inputs: OptimizerInputs) -> Floats:
         if self.benchmark is None:

@@ -31,10 +31,10 @@ def stated_covariance(stated: Table, source: Source) -> LowRankCovariance:
     return LowRankCovariance(diagonal, root)
 
 
-def calibrated(stated: LowRankCovariance, source: Source) -> LowRankCovariance:
-    """The principal portfolios of its correlations, each with the source's variance."""
+def calibrated(stated: LowRankCovariance, forecast: LowRankCovariance) -> LowRankCovariance:
+    """The principal portfolios of its correlations, each with the forecast's variance."""
     sizes = np.sqrt(stated.variances())
     per_unit = 1 / np.where(sizes > 0, sizes, np.inf)
     axes = np.linalg.eigh(stated.dense() * np.outer(per_unit, per_unit))[1]
-    variances = source.covariance.variance(axes * per_unit[:, None])
+    variances = forecast.variance(axes * per_unit[:, None])
     return LowRankCovariance(np.zeros(len(sizes)), (axes * np.sqrt(variances)).T * sizes)

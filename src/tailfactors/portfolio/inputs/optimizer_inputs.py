@@ -123,16 +123,25 @@ class OptimizerInputs:
     @cached_property
     def variance(self) -> Quadratic:
         """wᵀΣw is its `value(w)`, Σw its `times(w)`, and Σ its `matrix`."""
-        covariance = self.period_covariance
-        return Quadratic.of(covariance.root, covariance.diagonal).scaled(self.periods_per_year)
+        return self._annual(self.period_covariance)
 
     @cached_property
     def measured_variance(self) -> Quadratic:
-        """The same for limits and figures, which Gerber's covariance would understate."""
+        """The same for figures, which Gerber's covariance would understate."""
         if not getattr(self.stated_covariance, "attrs", {}).get(IS_GERBER):
             return self.variance
-        root = calibrated(self.period_covariance, self.source).root
-        return Quadratic.of(root, np.zeros(len(self.assets))).scaled(self.periods_per_year)
+        return self._annual(calibrated(self.period_covariance, self.source.forecast_covariance))
+
+    @cached_property
+    def limited_variance(self) -> Quadratic:
+        """The same for limits, which must hold by today's forecast however fast it will fade."""
+        if self.stated_covariance is not None:
+            return self.measured_variance
+        forecast = self.source.forecast_covariance
+        return self.variance if forecast is self.source.covariance else self._annual(forecast)
+
+    def _annual(self, covariance: LowRankCovariance) -> Quadratic:
+        return Quadratic.of(covariance.root, covariance.diagonal).scaled(self.periods_per_year)
 
     @property
     def covariance_sample(self) -> Floats | None:

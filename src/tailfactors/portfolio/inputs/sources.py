@@ -35,6 +35,11 @@ class Source(ABC):
     def covariance(self) -> LowRankCovariance: ...
 
     @property
+    def forecast_covariance(self) -> LowRankCovariance:
+        """Today's, where `covariance` is that of the weeks for which a book is held."""
+        return self.covariance
+
+    @property
     @abstractmethod
     def outcomes(self) -> Floats:
         """Equally likely periods × assets, on which shortfall is measured."""
@@ -104,6 +109,10 @@ class ModelSource(Source):
     @cached_property
     def covariance(self) -> LowRankCovariance:
         return self.model.over_holding().covariance
+
+    @cached_property
+    def forecast_covariance(self) -> LowRankCovariance:
+        return self.model.for_limits().covariance
 
     @cached_property
     def outcomes(self) -> Floats:
