@@ -5,6 +5,7 @@ Each has `tail`, `np`, `pd`, `returns`, `model` and the file `prices.csv`, as do
 
 import doctest
 import inspect
+import re
 
 import numpy as np
 import pandas as pd
@@ -41,3 +42,13 @@ def test_the_example_runs_as_shown(name, given, monkeypatch):
     report = []
     failed, _ = doctest.DocTestRunner().run(example, out=report.append)
     assert not failed, "".join(report)
+
+
+@pytest.mark.parametrize("name", [name for name in PUBLIC if inspect.isfunction(PUBLIC[name])])
+def test_a_function_gives_its_arguments_its_result_and_an_example(name):
+    text, signature = inspect.getdoc(PUBLIC[name]), inspect.signature(PUBLIC[name])
+    arguments = text.partition("\nArgs:\n")[2].partition("\n\n")[0]
+    described = re.findall(r"\w+", " ".join(re.findall(r"^    ([\w*][^:\n]*):", arguments, re.M)))
+    assert [each for each in signature.parameters if each not in described] == []
+    assert "\nReturns:\n" in text or signature.return_annotation is None
+    assert ">>>" in text and "+SKIP" not in text

@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from planted import garch_panel
+from planted import garch_panel, planted_panel
 from scipy import stats
 
 import tailfactors as tail
@@ -137,3 +137,10 @@ def test_a_model_is_tested_as_it_was_fitted(way):
     assert any("knows the future" in each for each in record.notices) == (
         way in ("matrix", "exposures")
     )
+
+
+def test_a_holding_whose_prices_stop_is_said_to_go_untested():
+    returns = planted_panel(360, 6, 2).returns
+    returns.iloc[330:, :2] = np.nan
+    record = tail.backtest_risk(returns, {"S000": 0.5, "S002": 0.5}, window=300)
+    assert [notice.split(": ")[-1] for notice in record.notices] == ["S000."]

@@ -223,9 +223,7 @@ def test_few_neutral_names_are_sized_up_to_the_target(wide, objective):
     limits = [tail.MarketNeutral(), tail.TargetVolatility(0.05), tail.MaxHoldings(5)]
     weights = tail.optimize(wide, objective, limits, expected_returns=alpha_of(wide) - 0.06)
     assert np.count_nonzero(weights) == 5
-    assert np.sqrt(252 * weights @ wide.covariance() @ weights) == pytest.approx(
-        0.05, rel=1e-3
-    )
+    assert np.sqrt(252 * weights @ wide.covariance() @ weights) == pytest.approx(0.05, rel=1e-3)
     assert weights.attrs["objective_bound"] >= weights.attrs["objective_value"]
 
 

@@ -85,7 +85,12 @@ def mandates(model, w):
         ),
         "tracker": (
             [tail.Budget(0.9, 1), tail.LongOnly(), tail.TrackingError(0.03)],
-            [cp.sum(w) >= 0.9, cp.sum(w) <= 1, w >= 0, cp.norm(forecast_root(model) @ (w - equal)) <= 0.03],
+            [
+                cp.sum(w) >= 0.9,
+                cp.sum(w) <= 1,
+                w >= 0,
+                cp.norm(forecast_root(model) @ (w - equal)) <= 0.03,
+            ],
             0,
         ),
         "neutral": (
@@ -169,7 +174,11 @@ def test_no_worse_than_cvxpy_and_within_the_limits(model, objective, name):
 def test_a_wide_book_takes_the_sparse_form_to_the_same_optimum(objective):
     model = tail.fit(planted_panel(n_periods=90, n_assets=200).returns, n_factors=3)
     w, centre = cp.Variable(200), np.full(200, 1 / 200)
-    limits = [cp.sum(w) == 1, cp.abs(w) <= 0.03, cp.norm(forecast_root(model) @ (w - centre)) <= 0.05]
+    limits = [
+        cp.sum(w) == 1,
+        cp.abs(w) <= 0.03,
+        cp.norm(forecast_root(model) @ (w - centre)) <= 0.05,
+    ]
     loss = annual_loss(objective, model, w)
     best = least(100 * loss, limits) / 100
     ours = [tail.Budget(1), tail.Bounds(-0.03, 0.03), tail.TrackingError(0.05)]

@@ -130,17 +130,22 @@ def exposures(
     """Map a book onto a model, adding the currencies and assets that it needs, without a refit.
 
     Args:
+        model: a fitted model.
+        book: from `read_book`.
         proxies: a stand-in for a holding, as {"NEW": "AAPL"} or {"NEW": {"SPY": 1.2}}. The holding
             keeps its own currency, and takes on the stand-in's specific risk.
         extra: prices or returns, in their own currencies, of holdings that the model lacks.
         also: currencies, or assets of `extra`, to add though the book does not hold them.
 
     Returns:
-        The model to use, and a matrix from the book's lines to money on that model's assets.
+        The model to use, and a matrix from the book's lines to money on that model's assets. Pass
+        it in place of the book, to map it only once.
 
-    Example:
-        >>> mapped = exposures(model, book, proxies={"NEW": "AAPL"})  # doctest: +SKIP
-        >>> forecast_risk(model, mapped).var  # doctest: +SKIP
+    Examples:
+        >>> book = tail.Book.from_values({"NEW": 1000.0})
+        >>> mapped = tail.exposures(model, book, proxies={"NEW": {"S000": 1.2}})
+        >>> float(mapped.amounts["S000"])
+        1200.0
     """
     require_risk_model(model)
     if not isinstance(book, Book):

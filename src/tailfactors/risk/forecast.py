@@ -141,11 +141,22 @@ def forecast_risk(
     """Volatility, VaR, expected shortfall, skewness and kurtosis over the next `horizon` periods.
 
     Args:
+        model: a fitted model, or your own `RiskModel`.
         weights: a Book; or weights or money by asset, or a table with one column a book.
             Results are in the same units. Positions are bought and held, so each compounds.
+        level: the share of outcomes whose loss is within the VaR.
+        horizon: in periods.
         capital: divides money amounts, to give results as fractions.
         n_scenarios: paths to draw, for a horizon beyond one period.
         seed: fixes those paths.
+
+    Returns:
+        A `RiskForecast`, with losses positive, and their parts `by_factor` and `by_asset`.
+
+    Examples:
+        >>> risk = tail.forecast_risk(model, {"S000": 0.6, "S001": 0.4}, level=0.975)
+        >>> bool(risk.es > risk.var > 0), bool(np.isclose(risk.by_asset["es"].sum(), risk.es))
+        (True, True)
     """
     model, weights = on_model(model, weights)
     scenarios = checked_scenarios(model, level, horizon, n_scenarios, seed)
@@ -199,7 +210,20 @@ def _forecast(model: RiskModel, books: Books, scenarios: Scenarios) -> RiskForec
 
 
 def tail_risk(returns: Table, level: float = 0.99) -> pd.DataFrame | pd.Series:
-    """VaR and ES of equally likely returns, as positive losses; for a table, one row a column."""
+    """VaR and ES of equally likely returns, with no model.
+
+    Args:
+        returns: one series, or a table of them.
+        level: the share of returns whose loss is within the VaR.
+
+    Returns:
+        `var` and `es`, as positive losses; for a table, one row a column.
+
+    Examples:
+        >>> outcomes = pd.Series([-0.04, -0.02, *[0.01] * 18])
+        >>> tail.tail_risk(outcomes, level=0.9).round(3).to_dict()
+        {'var': 0.02, 'es': 0.03}
+    """
     require_level(level)
     table = _outcomes(returns)
     if table.empty or not np.isfinite(table).all(axis=None):

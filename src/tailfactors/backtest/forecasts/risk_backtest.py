@@ -82,8 +82,19 @@ def backtest_risk(
         returns: or a model, to test the way in which it was fitted on its own history.
         weights: a Book, weights or a table of them, bought anew for each horizon and held through
             it; or a function that builds them from each refitted model.
+        level, horizon: of each forecast, as in `forecast_risk`. Horizons do not overlap.
         window, every: the past that each refit sees, and the time between refits, in periods or as
             "3Y" and "1Q". By default, the periods in three years and in a quarter.
+        workers, progress: as in `walk_forward`.
+        **fit_options: go to each refit.
+
+    Returns:
+        A `RiskBacktest`: the forecasts, the outcomes, the `breaches`, and the tests in `summary()`.
+
+    Examples:
+        >>> record = tail.backtest_risk(returns, {"S000": 0.6, "S001": 0.4}, window=1000)
+        >>> int(record.summary()["forecasts"].iloc[0])
+        100
     """
     require_level(level)
     require_count("horizon", horizon, most=LONGEST_HORIZON)
@@ -235,6 +246,14 @@ def _remarks(test: _Test, stretches: list[_Stretch], failures: list[str]) -> Ite
         yield (
             "Past forecasts were tested without these holdings while they had no returns: "
             f"{listing(test.panel.assets[unseen])}."
+        )
+    priced = test.priced[stretches[0].rows[0] :]
+    is_held = np.any([stretch.books.any(axis=1) for stretch in stretches], axis=0)
+    ends = np.where(priced.any(axis=0), priced[::-1].argmax(axis=0), len(priced))
+    if (is_ended := is_held & (ends > test.panel.longest_holiday)).any():
+        yield (
+            "Past forecasts were tested without these holdings after their last price, so the test "
+            f"says nothing of their risk today: {listing(test.panel.assets[is_ended])}."
         )
     for name in ("matrix", "exposures", "residual_covariance"):
         if not isinstance(test.options.get(name), str | None):

@@ -111,9 +111,22 @@ def _verdicts(table: pd.DataFrame, level: float) -> list[str]:
 
 
 def judge_forecasts(returns: Table, var: Table, es: Table, level: float = 0.99) -> RiskBacktest:
-    """Put forecasts from anywhere through the same tests. Each is for the return in its own row.
+    """Put forecasts from anywhere through the tests of `backtest_risk`.
 
-    A book is not judged where its return is NaN.
+    Args:
+        returns: periods × books. A book is not judged where its return is NaN.
+        var, es: the forecast for the return in the same row, as positive losses.
+        level: theirs.
+
+    Returns:
+        A `RiskBacktest`.
+
+    Examples:
+        >>> earned = returns[["S000"]]
+        >>> far_too_low = 0 * earned + 0.001
+        >>> record = tail.judge_forecasts(earned, far_too_low, 2 * far_too_low)
+        >>> bool(record.summary()["kupiec"].iloc[0] < 0.05)
+        True
     """
     require_level(level)
     earned, *forecasts = (

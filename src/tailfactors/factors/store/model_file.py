@@ -32,7 +32,15 @@ _RECORDS = {"convergence": Convergence, "selection": FactorCount, "tracking": Tr
 
 
 def save_model(model: FactorModel, path: str | Path) -> None:
-    """Write the model, history included, so that `load_model` gives it back exactly."""
+    """Write the model, history included, so that `load_model` gives it back exactly.
+
+    Args:
+        model: a fitted model.
+        path: the file, which is written whole or not at all.
+
+    Examples:
+        >>> tail.save_model(model, "model.npz")
+    """
     require_model(model)
     fitted = model.origin or model
     tables = (*_BY_FACTOR, *_BY_ASSET, "variance_explained", "factor_returns")
@@ -63,7 +71,19 @@ def save_model(model: FactorModel, path: str | Path) -> None:
 
 
 def load_model(path: str | Path) -> FactorModel:
-    """Read a file that `save_model` wrote. Nothing in it is executed."""
+    """Read a file that `save_model` wrote. Nothing in it is executed.
+
+    Args:
+        path: a model file of this release or an earlier one.
+
+    Returns:
+        The model, ready to `update`.
+
+    Examples:
+        >>> tail.save_model(model, "model.npz")
+        >>> tail.load_model("model.npz").loadings.equals(model.loadings)
+        True
+    """
     version, manifest, arrays = read_archive(path)
     try:
         if version == 1:

@@ -21,10 +21,21 @@ _LAGS = (1, 2, 3, 5, 10, 20)
 def realism(
     model: FactorModel, *, method: Method = "fitted", n_paths: int = 20, seed: int = 0
 ) -> pd.DataFrame:
-    """One row a measure. The two models' figures are medians over paths as long as the history.
+    """Set the history's tails, clustering and co-movement beside simulated and Gaussian ones.
 
-    Volatility is pooled over the paths instead. Asset figures are medians over the assets with no
-    gaps, and the market is their average.
+    Args:
+        model: a fitted model.
+        method, seed: as in `simulate`.
+        n_paths: how many paths, each as long as the history.
+
+    Returns:
+        One row a measure. The two models' figures are medians over the paths, except volatility,
+        which is pooled. Asset figures are medians over the assets with no gaps, and the market is
+        their average.
+
+    Examples:
+        >>> list(tail.realism(model, n_paths=2))
+        ['real', 'simulated', 'gaussian']
     """
     require_model(model)
     require_count("n_paths", n_paths, most=10_000)

@@ -33,12 +33,23 @@ def simulate(
     start: Start = "long-run",
     seed: int = 0,
 ) -> pd.DataFrame:
-    """Simple returns, periods × assets. With `n_paths`, the rows are (path, period).
+    """Draw returns with the history's fat tails, joint crashes and spells of volatility.
 
     Args:
+        model: a fitted model, or your own `RiskModel`.
+        n_periods: the length of a path.
+        n_paths: how many; by default one.
         method: "fitted" draws shocks from skewed, fat-tailed distributions that are tied together
             as in history. "history" resamples whole periods of the filtered history.
         start: begin at the long-run volatility, or at the forecast for the next period.
+        seed: fixes the draws.
+
+    Returns:
+        Simple returns, periods × assets. With `n_paths`, the rows are (path, period).
+
+    Examples:
+        >>> tail.simulate(model, 21, n_paths=100, start="today").shape
+        (2100, 40)
     """
     n_rows = _n_rows(model, n_periods, n_paths, method, start, seed)
     if n_rows * len(model.assets) > MOST_IN_MEMORY:
@@ -68,7 +79,18 @@ def simulate_to_parquet(
     seed: int = 0,
     progress: Progress | None = None,
 ) -> None:
-    """Write what `simulate` would return, as float32, without holding it all in memory."""
+    """Write what `simulate` would return, as float32, without holding it all in memory.
+
+    Args:
+        path: the file.
+        model, n_periods, n_paths, method, start, seed: as in `simulate`.
+        progress: called with the work done, and its total.
+
+    Examples:
+        >>> tail.simulate_to_parquet(model, "paths.parquet", 21, n_paths=100)
+        >>> len(pd.read_parquet("paths.parquet"))
+        2100
+    """
     import pyarrow as pa
     import pyarrow.parquet as pq
 
