@@ -34,7 +34,7 @@ def named(returns: pd.DataFrame, source: str) -> str:
 def against_randomised_pca(returns: pd.DataFrame, source: str) -> None:
     jobs = partial(plain, returns), partial(reduced_first, returns.to_numpy())
     for threads, words in ((None, ""), (1, ", one thread")):
-        times = race(*jobs, repeats=11, threads=threads)
+        times = race(*jobs, repeats=7, threads=threads)
         show(f"Plain fit, {named(returns, source)}{words}", "Randomised PCA, FastICA", times, 2)
 
 

@@ -42,16 +42,23 @@ def against_piqp(returns: pd.DataFrame) -> None:
     show(work, peer, race(ours, partial(by_piqp, returns), repeats=9), 2)
 
 
+def all_and_a_tenth(returns: pd.DataFrame) -> list[tail.FactorModel]:
+    return [tail.fit(part) for part in (returns, returns.iloc[:, ::10])]
+
+
 def growth(
-    work: str, solve: Callable[[tail.FactorModel], object], returns: pd.DataFrame, repeats: int = 3
+    work: str,
+    solve: Callable[[tail.FactorModel], object],
+    models: list[tail.FactorModel],
+    repeats: int = 3,
 ) -> None:
-    """All the assets against every tenth, on models whose risk has been worked out."""
-    jobs = [partial(solve, tail.fit(part)) for part in (returns, returns.iloc[:, ::10])]
+    """The first run of each works out the model's risk, and is not timed."""
+    jobs = [partial(solve, model) for model in models]
     for job in jobs:
         job()
     laps = [[seconds(job) for job in jobs] for _ in range(repeats)]
     large, small = map(median, zip(*laps, strict=True))
-    count, verdict = returns.shape[1], "met" if large <= MOST_GROWTH * small else "missed"
+    count, verdict = len(models[0].assets), "met" if large <= MOST_GROWTH * small else "missed"
     cells = [f"{work}, {count:,} assets", duration(large), f"{count // 10:,}", duration(small)]
     cells += [f"{large / small:.1f}× the time", f"{MOST_GROWTH}× at most, {verdict}"]
     print("| " + " | ".join(cells) + " |", flush=True)
@@ -65,14 +72,15 @@ def main() -> None:
 
     tracking = [*LONG_ONLY, tail.TrackingError(0.02)]
     shortfall = partial(tail.optimize, objective=tail.MinExpectedShortfall(), constraints=tracking)
-    growth("Minimum ES within 2% tracking, simulated", shortfall, simulated(756, 5000))
+    models = all_and_a_tenth(simulated(756, 5000))
+    growth("Minimum ES within 2% tracking, simulated", shortfall, models)
     broad = real("us_broad_1998_2017").iloc[-756:]
     broad = broad[broad.count().nlargest(5000).index.sort_values()]
-    growth("Minimum ES within 2% tracking, US broad", shortfall, broad, repeats=1)
+    growth("Minimum ES within 2% tracking, US broad", shortfall, all_and_a_tenth(broad), repeats=1)
 
     # Among 50,000, enough would move against the market for a long book to show no loss at all.
     many = simulated(756, 50_000)
-    many = many.add(many.mean(axis=1), axis=0)
+    models = all_and_a_tenth(many.add(many.mean(axis=1), axis=0))
     for name, risk in {"ES": tail.MinExpectedShortfall(), "variance": tail.MinVariance()}.items():
         frontier = partial(tail.frontier, constraints=LONG_ONLY, risk=risk)
-        growth(f"Long-only frontier of {name}, simulated", frontier, many, repeats=1)
+        growth(f"Long-only frontier of {name}, simulated", frontier, models, repeats=1)
