@@ -71,7 +71,11 @@ def test_on_gaussian_data_the_portfolio_does_not_depend_on_the_rotation(options)
     with pytest.warns(tail.TailFactorsWarning, match="rotation is arbitrary"):
         model = tail.fit(returns, **options)
     principal = tail.fit(returns, method="pca")
-    np.testing.assert_allclose(tail.fat_tailed(model), tail.kelly(principal), atol=1e-8)
+    past = {"expected_returns": "history"}
+    np.testing.assert_allclose(
+        tail.fat_tailed(model, **past), tail.kelly(principal, **past), atol=1e-8
+    )
+    np.testing.assert_allclose(tail.fat_tailed(model), tail.fat_tailed(principal), atol=1e-6)
 
 
 def odd_against_even(returns, **options):

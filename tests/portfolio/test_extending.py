@@ -216,16 +216,16 @@ class OwnScenarios(Own):
         return self.model.scenarios()
 
 
-class OwnForecast(OwnScenarios):
-    def covariance(self):
-        return self.model.covariance()
+def test_a_users_covariance_sets_the_limits_too(model):
+    rules = tail.MinVariance(), [*LONG, tail.TrackingError(0.03)]
+    stated = tail.optimize(model, *rules, covariance=model.holding_covariance())
+    np.testing.assert_allclose(tail.optimize(OwnCovariance(model), *rules), stated, atol=1e-5)
 
 
 @pytest.mark.parametrize(
     ("kind", "objective", "limits"),
     [
         (OwnCovariance, tail.MinVariance(), LONG),
-        (OwnForecast, tail.MinExpectedShortfall(), [*LONG, tail.TrackingError(0.03)]),
         (OwnFactors, tail.MinVariance(), [tail.GrossLeverage(1.6)]),
         (OwnScenarios, tail.MinExpectedShortfall(), LONG),
         (OwnScenarios, tail.MinFourthMoment(), LONG),
