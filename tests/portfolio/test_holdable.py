@@ -293,3 +293,12 @@ def test_a_limit_holds_by_todays_forecast_in_a_storm_that_is_expected_to_pass():
     weights = tail.optimize(model, tail.MaxReturn(), limits, expected_returns=means)
     assert tail.forecast_risk(model, weights).volatility * 252**0.5 == pytest.approx(0.05, 1e-4)
     assert 252 * weights @ model.holding_covariance() @ weights < 0.045**2
+
+
+def test_a_bill_among_bonds_is_neither_levered_nor_borrowed():
+    rng = np.random.default_rng(0)
+    sizes = pd.Series({"stocks": 0.15, "long": 0.04, "medium": 0.03, "short": 0.015, "bill": 0.002})
+    moves = (rng.standard_normal((500, 1)) + rng.standard_normal((500, 5))) / (2 * 252) ** 0.5
+    model = tail.fit(pd.DataFrame(moves, columns=sizes.index) * sizes)
+    assert tail.fat_tailed(model, 0.05)["bill"] == 0
+    assert model.assets[~model.in_factors].tolist() == ["bill"]

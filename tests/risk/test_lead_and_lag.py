@@ -149,3 +149,12 @@ def test_a_constant_asset_adds_no_risk():
     books = pd.DataFrame({"alone": {"property": 1.0, "cash": 0.0}, "with cash": 1.0})
     alone, with_cash = tail.forecast_risk(model, books, horizon=5, n_scenarios=3000).var
     assert with_cash == pytest.approx(alone)
+
+
+def test_a_limit_allows_for_smoothing_and_is_never_below_the_forecast(model):
+    limited, plain = model.limit_covariance().dense(), model.covariance().to_numpy()
+    assert np.linalg.eigvalsh(limited - plain).min() > -1e-12
+    books = BOOKS[["global", "smoothed"]].reindex(model.assets).to_numpy()
+    ratios = np.sqrt(np.diag(books.T @ limited @ books) / np.diag(books.T @ plain @ books))
+    truth = true_volatility(BOOKS, 252) / true_volatility(BOOKS, 1) / 252**0.5
+    np.testing.assert_allclose(ratios, truth[["global", "smoothed"]], rtol=0.17)

@@ -317,3 +317,15 @@ def test_the_risk_of_a_signal_that_the_factors_do_not_span_is_in_the_covariance(
         truth = book @ book + book.sum() ** 2 + (1.3 * book @ momentum(1000)) ** 2
         errors.append(np.log(book @ covariance @ book / truth) / 2)
     assert np.abs(errors).max() < 0.2
+
+
+@pytest.mark.parametrize("closed_on", [749, 750])
+def test_a_jump_stays_its_own_beside_markets_that_were_closed(closed_on):
+    rng = np.random.default_rng(0)
+    calm = dated(rng.standard_normal((751, 1)) + rng.standard_normal((751, 20)))
+    calm.iloc[closed_on, 12:] = np.nan
+    jumped = calm.copy()
+    jumped.iloc[750, 0] = -150 * SIZE
+    before = fitted(calm[:750])
+    without, updated = (np.diag(before.update(each[750:]).covariance()) for each in (calm, jumped))
+    np.testing.assert_allclose(updated[1:] ** 0.5, without[1:] ** 0.5, rtol=0.05)

@@ -292,7 +292,7 @@ def _optimised(name: str, mandate: Mandate, fit_options: dict[str, Any]) -> Stra
                 position,
             )
             book = weights.reindex(model.assets).to_numpy()[:, None]
-            variance = model.for_limits().variance(book)[0]
+            variance = model.limit_covariance().variance(book)[0]
             return _predicting(weights, float((variance * model.periods_per_year) ** 0.5))
 
         return decide

@@ -9,6 +9,7 @@ from tailfactors.data.panel import Panel
 from tailfactors.factors.estimation.spans import over_spans
 from tailfactors.factors.estimation.twins import find_twins
 from tailfactors.factors.estimation.usable import gaps_spanned
+from tailfactors.factors.volatility.jumps import Jumps
 from tailfactors.stats.masked import MaskedPanel
 
 if TYPE_CHECKING:
@@ -34,10 +35,38 @@ def as_single_periods(
     gaps = gaps.where(~observed.missing[gaps.stops, gaps.columns])
     if not len(gaps.columns):
         return observed
-    shifts = factors[gaps.stops] - over_spans(factors, gaps)
+    shared = _without_jumps(model, observed, factors)[0]
+    shifts = shared[gaps.stops] - over_spans(shared, gaps)
     values = observed.values.copy("K")
     values[gaps.stops, gaps.columns] += np.vecdot(shifts, model.loadings.to_numpy()[gaps.columns])
     return MaskedPanel(values, observed.missing)
+
+
+def risk_factors(model: "FactorModel", observed: MaskedPanel, factors: Floats) -> Floats:
+    """The factor returns, but with no closed market presumed to share another asset's jump."""
+    shared, own = _without_jumps(model, observed, factors)
+    return shared + own
+
+
+def _without_jumps(
+    model: "FactorModel", observed: MaskedPanel, factors: Floats
+) -> tuple[Floats, Floats]:
+    """The factor returns had no asset jumped on its own, and the jumps' direct part of them."""
+    own = np.zeros_like(factors)
+    if observed.missing is None:
+        return factors, own
+    volatilities = model.volatilities.to_numpy()
+    scores = observed.values / np.where(volatilities > 0, volatilities, np.inf)
+    rows, sizes = Jumps.taken_from(scores, model.in_factors, volatilities)
+    rows, sizes = rows[sizes.any(axis=1)], sizes[sizes.any(axis=1)]
+    if not len(rows):
+        return factors, own
+    shared = factors.copy()
+    shared[rows] = model.factors_in(
+        MaskedPanel(observed.values[rows] - sizes, observed.missing[rows])
+    )
+    own[rows] = sizes @ model.factor_weights.to_numpy()
+    return shared, own
 
 
 def _traced_back(model: "FactorModel", observed: MaskedPanel) -> MaskedPanel:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from tailfactors.arrays import Floats
 from tailfactors.data.panel import Panel
-from tailfactors.factors.aligning import as_single_periods
+from tailfactors.factors.aligning import as_single_periods, risk_factors
 from tailfactors.factors.estimation.usable import usable_returns
 from tailfactors.factors.revisions import first_revisable_row
 from tailfactors.factors.volatility.dynamics import Dynamics
@@ -22,6 +22,7 @@ def dynamics_of(model: "FactorModel") -> Dynamics:
     if model.origin is None:
         tables = (model.factor_returns, model.factor_weights, model.loadings, model.volatilities)
         returns, weights, loadings, volatilities = (table.to_numpy() for table in tables)
+        returns = risk_factors(model, model.observed, returns)
         return Dynamics.fitted(
             _as_simple(model, model.aligned),
             FactorTables(
@@ -34,6 +35,7 @@ def dynamics_of(model: "FactorModel") -> Dynamics:
         return model.origin.dynamics
     factors = model.factor_returns.to_numpy()
     observed = as_single_periods(model, model.panel, model.observed, factors)
+    factors = risk_factors(model, model.observed, factors)
     return model.origin.dynamics.advanced(_as_simple(model, observed.rows(later)), factors[later])
 
 
@@ -49,6 +51,7 @@ def dynamics_after(
         observed = usable_returns(known, model.settings.scaling)[0]
         factors = model.factors_in(observed)
         later = as_single_periods(model, known, observed, factors).rows(slice(first, None))
+        factors = risk_factors(model, observed, factors)
         counts = [stop - first for stop in together]
         yield from model.dynamics.after_each(_as_simple(model, later), factors[first:], counts)
 

@@ -136,12 +136,13 @@ class RiskModel:
         """The same with no credit for reversals, which an optimiser would lever without limit."""
         return self._lagged(self.lead_lag and self.lead_lag.without_reversals())
 
-    def for_limits(self) -> NextPeriod:
-        """The next period, with what a year's lead and lag add to its risk."""
-        return self._lagged(self.lead_lag and self.lead_lag.without_reversals(), self.next_period())
+    def limit_covariance(self) -> LowRankCovariance:
+        """The next period's, with what a year's lead and lag add to it."""
+        covariance = self.next_period().covariance
+        return self.lead_lag.added_to(covariance, self.year) if self.lead_lag else covariance
 
-    def _lagged(self, lead_lag: LeadLag | None, ahead: NextPeriod | None = None) -> NextPeriod:
-        ahead = ahead or self.next_period().averaged_over(max(round(self.year / 4), 1))
+    def _lagged(self, lead_lag: LeadLag | None) -> NextPeriod:
+        ahead = self.next_period().averaged_over(max(round(self.year / 4), 1))
         if lead_lag is None:
             return ahead
         return AveragePeriod(ahead, ahead.volatilities, lead_lag, self.year)

@@ -14,6 +14,9 @@ from tailfactors.stats.moments import is_constant
 
 # Scaling by volatility would lever an asset this much calmer than its peers twenty times over.
 _CASH_LIKE = 0.05
+# Among bonds a bill is less far below the median. It has under this annual volatility, and under
+# this share of the riskiest asset's.
+_BILL, _OF_RISKIEST = 0.0075, 0.2
 # A bill's price moves in a good share of periods even at a rate of zero.
 _FEWEST_MOVES = 0.1
 
@@ -61,7 +64,9 @@ def cash_like(observed: MaskedPanel, investable: Mask, settings: Settings) -> Ma
     volatilities = observed.volatilities
     # The upper of two middles, so that one bill beside one stock is still seen for what it is.
     typical = np.sort(volatilities[investable])[investable.sum() // 2]
-    return investable & (volatilities < _CASH_LIKE * typical)
+    riskiest = volatilities[investable].max()
+    bill = min(_BILL / settings.periods_per_year**0.5, _OF_RISKIEST * riskiest)
+    return investable & (volatilities < max(_CASH_LIKE * typical, bill))
 
 
 def copies(observed: MaskedPanel, assets: pd.Index, skipped: set[int]) -> list[int]:

@@ -7,6 +7,7 @@ import numpy as np
 
 from tailfactors.arrays import Floats
 from tailfactors.stats.arma import Arma
+from tailfactors.stats.low_rank import LowRankCovariance
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +53,21 @@ class LeadLag:
         """Aᵀw: the books that have the same risk if periods are independent."""
         own, shifts = self._map(horizon)
         return (own * weights.T).T + self.portfolios @ (shifts.T @ weights)
+
+    def added_to(self, covariance: LowRankCovariance, horizon: int) -> LowRankCovariance:
+        """Σ + P·G·VᵀΣV·G·Pᵀ + diag(gᵤ²·var u), with g² = max(s² − 1, 0).
+
+        That is AΣAᵀ if the series are uncorrelated and none reverses, but it is never below Σ.
+        """
+        gains = np.maximum(self.arma.variance_ratios(horizon) - 1, 0)
+        common, own = np.split(gains, [self.portfolios.shape[1]])
+        root, diagonal, loadings = covariance.root, covariance.diagonal, self.loadings
+        with_assets = root.T @ (root @ self.portfolios) + diagonal[:, None] * self.portfolios
+        among = self.portfolios.T @ with_assets
+        left = covariance.variances() + np.vecdot(loadings @ among - 2 * with_assets, loadings)
+        variances, axes = np.linalg.eigh(among[np.ix_(common > 0, common > 0)])
+        rows = (loadings * np.sqrt(common))[:, common > 0] @ (axes * np.sqrt(variances.clip(0)))
+        return LowRankCovariance(diagonal + own * left.clip(0), np.concatenate([root, rows.T]))
 
     def paths(
         self, blocks: Iterator[Floats], n_periods: int, means: Floats, compounds: bool

@@ -112,7 +112,7 @@ class ModelSource(Source):
 
     @cached_property
     def forecast_covariance(self) -> LowRankCovariance:
-        return self.model.for_limits().covariance
+        return self.model.limit_covariance()
 
     @cached_property
     def outcomes(self) -> Floats:
