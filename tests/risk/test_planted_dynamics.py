@@ -322,8 +322,8 @@ def test_the_risk_of_a_signal_that_the_factors_do_not_span_is_in_the_covariance(
 @pytest.mark.parametrize("closed_on", [749, 750])
 def test_a_jump_stays_its_own_beside_markets_that_were_closed(closed_on):
     rng = np.random.default_rng(0)
-    calm = dated(rng.standard_normal((751, 1)) + rng.standard_normal((751, 20)))
-    calm.iloc[closed_on, 12:] = np.nan
+    calm = dated(rng.standard_normal((751, 1)) + rng.standard_normal((751, 8)))
+    calm.iloc[closed_on, 5:] = np.nan
     jumped = calm.copy()
     jumped.iloc[750, 0] = -150 * SIZE
     before = fitted(calm[:750])
