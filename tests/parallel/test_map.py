@@ -23,6 +23,7 @@ from tailfactors.errors import (
 )
 from tailfactors.parallel import begun, parallel_map
 from tailfactors.parallel.helpers import started_ahead
+from tailfactors.parallel.processes import pool_of_one
 
 
 def eventually(is_so):
@@ -300,3 +301,14 @@ def test_a_caller_that_is_stopped_leaves_no_process_behind(how):
         complaints = program.communicate(timeout=60)[1]
     if how == "SIGINT":
         assert (program.returncode, complaints) == (130, "")
+
+
+def test_a_helper_that_grows_to_hold_a_wide_panel_stays():
+    def grow():
+        sys.held = np.ones(50_000_000)
+        time.sleep(1.1)
+
+    with pool_of_one() as pool:
+        first = pool.submit(os.getpid).result()
+        pool.submit(grow).result()
+        assert pool.submit(os.getpid).result() == first

@@ -1,6 +1,6 @@
 """The returns that risk is learnt from, each set against the factors of its own period."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -16,55 +16,51 @@ if TYPE_CHECKING:
     from tailfactors.factors.model import FactorModel
 
 
-def aligned(model: "FactorModel") -> MaskedPanel:
+class Aligned(NamedTuple):
+    returns: MaskedPanel
+    factors: Floats
+    """With no closed market presumed to have shared another asset's jump."""
+
+
+def aligned(model: "FactorModel") -> Aligned:
     """The model's usable returns, with spans as single periods and twins traced back."""
-    factors = model.factor_returns.to_numpy()
-    return _traced_back(model, as_single_periods(model, model.panel, model.observed, factors))
+    given = model.factor_returns.to_numpy()
+    returns, factors = as_single_periods(model, model.panel, model.observed, given)
+    return Aligned(_traced_back(model, returns), factors)
 
 
 def as_single_periods(
     model: "FactorModel", panel: Panel, observed: MaskedPanel, factors: Floats
-) -> MaskedPanel:
+) -> Aligned:
     """A return r over n periods as B·f + (r − B·Σf) / √n, with f its last period's factors.
 
     `observed` is the usable returns of `panel`, which hold r / √n.
     """
     if observed.missing is None:
-        return observed
+        return Aligned(observed, factors)
+    shared, own = _without_jumps(model, observed, factors)
     gaps = gaps_spanned(panel, model.settings.scaling)
     gaps = gaps.where(~observed.missing[gaps.stops, gaps.columns])
     if not len(gaps.columns):
-        return observed
-    shared = _without_jumps(model, observed, factors)[0]
+        return Aligned(observed, shared + own)
     shifts = shared[gaps.stops] - over_spans(shared, gaps)
     values = observed.values.copy("K")
     values[gaps.stops, gaps.columns] += np.vecdot(shifts, model.loadings.to_numpy()[gaps.columns])
-    return MaskedPanel(values, observed.missing)
-
-
-def risk_factors(model: "FactorModel", observed: MaskedPanel, factors: Floats) -> Floats:
-    """The factor returns, but with no closed market presumed to share another asset's jump."""
-    shared, own = _without_jumps(model, observed, factors)
-    return shared + own
+    return Aligned(MaskedPanel(values, observed.missing), shared + own)
 
 
 def _without_jumps(
     model: "FactorModel", observed: MaskedPanel, factors: Floats
 ) -> tuple[Floats, Floats]:
     """The factor returns had no asset jumped on its own, and the jumps' direct part of them."""
-    own = np.zeros_like(factors)
-    if observed.missing is None:
-        return factors, own
-    volatilities = model.volatilities.to_numpy()
-    scores = observed.values / np.where(volatilities > 0, volatilities, np.inf)
+    own, volatilities = np.zeros_like(factors), model.volatilities.to_numpy()
+    scales = np.where(volatilities > 0, volatilities, np.inf)
+    scores = np.divide(observed.values, scales, dtype=np.float32)
     rows, sizes = Jumps.taken_from(scores, model.in_factors, volatilities)
-    rows, sizes = rows[sizes.any(axis=1)], sizes[sizes.any(axis=1)]
     if not len(rows):
         return factors, own
-    shared = factors.copy()
-    shared[rows] = model.factors_in(
-        MaskedPanel(observed.values[rows] - sizes, observed.missing[rows])
-    )
+    shared, jumpy = factors.copy(), observed.rows(rows)
+    shared[rows] = model.factors_in(MaskedPanel(jumpy.values - sizes, jumpy.missing))
     own[rows] = sizes @ model.factor_weights.to_numpy()
     return shared, own
 

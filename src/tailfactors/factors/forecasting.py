@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from tailfactors.arrays import Floats
 from tailfactors.data.panel import Panel
-from tailfactors.factors.aligning import as_single_periods, risk_factors
+from tailfactors.factors.aligning import as_single_periods
 from tailfactors.factors.estimation.usable import usable_returns
 from tailfactors.factors.revisions import first_revisable_row
 from tailfactors.factors.volatility.dynamics import Dynamics
@@ -20,13 +20,13 @@ if TYPE_CHECKING:
 def dynamics_of(model: "FactorModel") -> Dynamics:
     """An updated model keeps the parameters that it came from, and filters the new periods."""
     if model.origin is None:
-        tables = (model.factor_returns, model.factor_weights, model.loadings, model.volatilities)
-        returns, weights, loadings, volatilities = (table.to_numpy() for table in tables)
-        returns = risk_factors(model, model.observed, returns)
+        tables = (model.factor_weights, model.loadings, model.volatilities)
+        weights, loadings, volatilities = (table.to_numpy() for table in tables)
+        observed, factors = model.aligned
         return Dynamics.fitted(
-            _as_simple(model, model.aligned),
+            _as_simple(model, observed),
             FactorTables(
-                returns, weights, loadings, volatilities, model.in_factors, model.periods_per_year
+                factors, weights, loadings, volatilities, model.in_factors, model.periods_per_year
             ),
             model.saved_dynamics,
         )
@@ -34,8 +34,7 @@ def dynamics_of(model: "FactorModel") -> Dynamics:
     if later.start == len(model.returns):
         return model.origin.dynamics
     factors = model.factor_returns.to_numpy()
-    observed = as_single_periods(model, model.panel, model.observed, factors)
-    factors = risk_factors(model, model.observed, factors)
+    observed, factors = as_single_periods(model, model.panel, model.observed, factors)
     return model.origin.dynamics.advanced(_as_simple(model, observed.rows(later)), factors[later])
 
 
@@ -49,9 +48,8 @@ def dynamics_after(
     for together, last in views:
         known = panel.part(slice(last))
         observed = usable_returns(known, model.settings.scaling)[0]
-        factors = model.factors_in(observed)
-        later = as_single_periods(model, known, observed, factors).rows(slice(first, None))
-        factors = risk_factors(model, observed, factors)
+        observed, factors = as_single_periods(model, known, observed, model.factors_in(observed))
+        later = observed.rows(slice(first, None))
         counts = [stop - first for stop in together]
         yield from model.dynamics.after_each(_as_simple(model, later), factors[first:], counts)
 

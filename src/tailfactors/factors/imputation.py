@@ -77,7 +77,7 @@ def filled(model: "FactorModel", observed: MaskedPanel | None = None) -> Floats:
 
 def long_run_variance(model: "FactorModel", weights: Floats) -> float:
     """Over the history, with each asset that was not trading as risky as when it was."""
-    observed = model.aligned
+    observed = model.aligned.returns
     earned = observed.values @ weights
     if observed.missing is None:
         return float(np.var(earned, ddof=1))

@@ -170,7 +170,7 @@ class FactorModel(RiskModel, Displayed):
         return np.sqrt(common + self.residual_variances).rename("volatility")
 
     @cached_property
-    def aligned(self) -> MaskedPanel:
+    def aligned(self) -> aligning.Aligned:
         """`observed`, with each return that spans a gap as one period's, and twins traced back."""
         return aligning.aligned(self)
 

@@ -1,5 +1,6 @@
 """joblib's processes on this machine, which end when the caller does."""
 
+import math
 import os
 import signal
 from collections.abc import Iterator
@@ -54,6 +55,8 @@ def _lifeline() -> tuple[Connection, Connection]:
 
 
 def _follow_caller(lifeline: Connection) -> None:
+    from joblib.externals.loky import process_executor
+
     def leave() -> None:
         wait([lifeline])
         os._exit(1)
@@ -62,3 +65,5 @@ def _follow_caller(lifeline: Connection) -> None:
     # Ctrl-C reaches the whole process group, and is the caller's to handle.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     keep_freed_memory()
+    # loky takes 300 MB of growth for a leak, and ends the process with the job that it holds.
+    process_executor._MAX_MEMORY_LEAK_SIZE = math.inf

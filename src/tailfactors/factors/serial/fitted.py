@@ -17,7 +17,7 @@ _LEAST_SEEN = 0.8
 
 def lead_lag_of(model: "FactorModel") -> LeadLag | None:
     """It follows from the history and the fitted tables alone, so a saved model has the same."""
-    recent = model.aligned.rows(slice(-_PERIODS, None))
-    returns = model.simple(filled(model, model.aligned)[-_PERIODS:])
+    recent = model.aligned.returns.rows(slice(-_PERIODS, None))
+    returns = model.simple(filled(model, model.aligned.returns)[-_PERIODS:])
     with threads_for():
         return find_lead_lag(returns, recent.counts >= _LEAST_SEEN * len(returns))

@@ -25,13 +25,20 @@ class Jumps(NamedTuple):
     @classmethod
     def taken_from(cls, scores: Floats, in_factors: Mask, volatilities: Floats) -> "Jumps":
         """Beyond the bound c, a score z keeps 2c − |z|, and from 2c on nothing (Hampel 1974)."""
-        is_large = np.maximum(scores.max(axis=1), -scores.min(axis=1)) > _LONE_MOVE
-        rows, peers = np.flatnonzero(is_large), in_factors | (in_factors.sum() < 2)
-        large, rank = scores[rows], min(max(2, peers.sum() // 4), len(peers))
-        shared = np.partition(np.abs(large[:, peers]), -rank, axis=1)[:, [-rank]]
-        bound = np.maximum(_SHARED_MOVE * shared, _LONE_MOVE)
-        scores[rows] = np.copysign(np.clip(2 * bound - np.abs(large), 0, np.abs(large)), large)
-        return cls(rows, (large - scores[rows]) * volatilities)
+        sizes, peers = np.abs(scores), in_factors | (in_factors.sum() < 2)
+        rank = min(max(2, peers.sum() // 4), len(peers))
+        bounds = np.full(len(scores), float(_LONE_MOVE))
+        # Few periods have a shared move that raises the bound, and only those are sorted.
+        is_wild = (sizes > _LONE_MOVE / _SHARED_MOVE) & peers
+        wild = np.flatnonzero(is_wild.sum(axis=1, dtype=np.int32) >= rank)
+        bounds[wild] = _SHARED_MOVE * np.partition(sizes[wild][:, peers], -rank, axis=1)[:, -rank]
+        cells = periods, assets = np.nonzero(sizes > bounds[:, None].astype(sizes.dtype))
+        rows, places = np.unique(periods, return_inverse=True)
+        kept = np.copysign(np.maximum(2 * bounds[periods] - sizes[cells], 0), scores[cells])
+        jumps = np.zeros((len(rows), len(peers)))
+        jumps[places, assets] = (scores[cells] - kept) * volatilities[assets]
+        scores[cells] = kept
+        return cls(rows, jumps)
 
     def restore(self, shocks: Floats, scales: Floats, run: VolatilityFilter) -> None:
         """Add them to the residuals' shocks, in those units, and cap every shock; in place."""
