@@ -11,7 +11,7 @@ plugins:
           paths: [src]
           options:
             docstring_style: google
-            docstring_options: {warnings: false}
+            docstring_options: {warnings: false, returns_multiple_items: false, returns_named_value: false}
             show_source: false
             show_root_heading: true
             show_root_full_path: false

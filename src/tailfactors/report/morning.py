@@ -170,12 +170,10 @@ def _limits(run: RiskRun, tables: dict[str, RunTable]) -> Iterator[Block]:
 def _risk(run: RiskRun, tables: dict[str, RunTable]) -> Iterator[Block]:
     whole, sizes = _table(tables["summary"]), ["long", "short", "gross", "net"]
     meanings = (
-        " Skewness below 0 and excess kurtosis above it mean a worse tail than the normal's. The "
-        "allowance scales up the risk of a book that looks optimised on this history."
-        + " Active is the book less its benchmark."
-        * run.is_active
+        " Skewness below 0 and excess kurtosis above it mean a worse tail than the normal's."
+        + " Active is the book less its benchmark." * run.is_active
     )
-    risk = whole.table.drop(columns=sizes)
+    risk = whole.table.drop(columns=[*sizes, "allowance"])
     yield replace(whole, table=risk, title="Forecast", caption=whole.caption + meanings)
     title = "Positions, without cash"
     yield DataTable("exposure", whole.table[sizes], formats=whole.formats, title=title)
