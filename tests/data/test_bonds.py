@@ -123,3 +123,9 @@ def test_bonds_track_treasury_funds(market_data, fund, bond):
     pair = (1 + panel.returns[[fund, bond]]).resample("ME").prod() - 1
     assert pair.corr().iloc[0, 1] > 0.98
     assert abs(12 * (pair[fund] - pair[bond]).mean()) < 0.0075
+
+
+def test_a_panel_with_no_periods_can_be_shown():
+    yields = pd.DataFrame({"DGS10": [4.0, 4.1]}, pd.bdate_range("2024-06-25", periods=2))
+    assert repr(tail.read_yields(yields[:1])) == "Panel: 1 asset on 2024-06-25"
+    assert repr(tail.Panel(yields.diff()).part(slice(0))) == "Panel: 1 asset over no periods"

@@ -190,7 +190,11 @@ class Panel:
     def extent(self) -> str:
         assets = counted(len(self.assets), "asset")
         if not len(index := self.returns.index):
-            return f"{assets} on {period_label(max(self.last_prices.values()).date)}"
+            days = [price.date for price in self.last_prices.values()]
+            # One row of yields has a curve, and no prices.
+            if self.curve and not days:
+                days = list(self.curve.yields.index)
+            return f"{assets} on {period_label(max(days))}" if days else f"{assets} over no periods"
         return (
             f"{assets} over {counted(len(index), 'period')} from {period_label(index[0])} to "
             f"{period_label(index[-1])}, at {self.periods_per_year:,.0f} a year"
