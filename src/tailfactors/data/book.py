@@ -14,8 +14,8 @@ from tailfactors.data.holdings.exchange import exchange_rates, refuse_mixed_exch
 from tailfactors.data.holdings.quotes import Prices, last_quotes
 from tailfactors.data.panel import Panel
 from tailfactors.data.rates.converting import as_quoted
-from tailfactors.data.rates.currencies import ExchangeRates, Rates, major_unit
-from tailfactors.data.rates.currency_codes import CODE
+from tailfactors.data.rates.currencies import ExchangeRates, Rates
+from tailfactors.data.rates.currency_codes import CODE, major_unit
 from tailfactors.errors import DataError, OptionError, counted, listing, require_between
 
 COLUMNS = ("asset", "value", "quantity", "price", "multiplier", "currency", "dv01")

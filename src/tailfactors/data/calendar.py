@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from tailfactors.arrays import Floats, Mask, Stamps
+from tailfactors.arrays import STAMP, Floats, Mask, Stamps
 
 TRADING_DAYS = 252
 _DAYS_PER_YEAR = 365.25
@@ -64,7 +64,7 @@ def local_dates(index: pd.Index) -> pd.Index:
     if not isinstance(index, pd.DatetimeIndex):
         return index
     local = index.tz_localize(None) if index.tz else index
-    if is_daily(local.values.astype("datetime64[us]", copy=False)):
+    if is_daily(local.values.astype(STAMP, copy=False)):
         return local
     days = local.normalize()
     # A single row is too little to tell, and most data is daily.

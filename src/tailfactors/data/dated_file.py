@@ -8,19 +8,12 @@ import numpy as np
 import pandas as pd
 
 from tailfactors.data.dated import Dated
-from tailfactors.data.options import (
-    DateKeywords,
-    NumberKeywords,
-    ReadOptions,
-    read_options,
-)
+from tailfactors.data.options import DateKeywords, NumberKeywords, ReadOptions, read_options
 from tailfactors.data.read import vocabulary
 from tailfactors.data.read.cells.dates import row_dates
 from tailfactors.data.read.cells.numbers import is_text, read_numbers
-from tailfactors.data.read.files.formats import read_sheets
-from tailfactors.data.read.files.sources import open_files
 from tailfactors.data.read.limits import within_memory
-from tailfactors.data.read.tables.by_ticker import FilePath, chosen_column
+from tailfactors.data.read.tables.by_ticker import FilePath, chosen_column, one_files_sheets
 from tailfactors.data.read.tables.finder import dated_tables
 from tailfactors.data.read.tables.table import FileTable, choose_table
 from tailfactors.data.read.vocabulary import first_named, says_percent, word
@@ -97,10 +90,7 @@ def _holds_a_history(path: Path) -> bool:
 
 def _open(path: FilePath, options: ReadOptions) -> FileTable | None:
     with within_memory(path):
-        file, *more = open_files(path)
-        if more:
-            raise DataError(f"{path} holds several files: name one")
-        sheets = read_sheets(file, options.encoding)
+        sheets = one_files_sheets(path, options.encoding)
         tables = [table for sheet in sheets for table in dated_tables(sheet, options)]
     return tables[choose_table(tables, options.table)] if tables else None
 

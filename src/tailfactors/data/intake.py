@@ -7,7 +7,7 @@ only points to the panel that was read, and counts while the numbers are still t
 import math
 from collections.abc import Hashable
 from functools import cached_property
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 import pandas as pd
@@ -127,7 +127,7 @@ def _from_table(table: Table, kind: Kind | None, presumed: Kind) -> Panel:
             'since: pass kind="log" or kind="difference" unless they are now simple returns.'
         )
     kind = kind or (_evident_kind(frame) if presumed == "simple" else presumed)
-    require_choice("kind", kind, ("simple", "log", "difference"))
+    require_choice("kind", kind, get_args(Kind))
     return Panel(frame, kind=kind, is_checked=True)
 
 

@@ -10,11 +10,7 @@ import pandas as pd
 from tailfactors.arrays import Floats
 from tailfactors.data.book import COLUMNS, Book, as_positions, by_currency
 from tailfactors.data.holdings.rows import Held
-from tailfactors.errors import (
-    DataError,
-    listing,
-    notify,
-)
+from tailfactors.errors import DataError, listing, notify
 
 
 def assembled(

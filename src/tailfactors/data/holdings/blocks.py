@@ -57,10 +57,6 @@ def stacked_blocks(rows: list[Row], lines: list[int]) -> list[Block]:
     return blocks
 
 
-def is_value(cell: str) -> bool:
-    return looks_numeric(cell) or looks_like_date(cell)
-
-
 def _roles(row: Row) -> set[str]:
     return {heading(cell).role for cell in row if cell} - {""}
 

@@ -14,7 +14,7 @@ from tailfactors.data.holdings.lines import Lines
 from tailfactors.data.holdings.rows import Held
 from tailfactors.data.holdings.scale import value_per_weight
 from tailfactors.data.holdings.statement import Statement
-from tailfactors.data.rates.currencies import major_unit
+from tailfactors.data.rates.currency_codes import major_unit
 from tailfactors.errors import DataError, listing, notify
 
 

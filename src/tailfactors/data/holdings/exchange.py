@@ -5,7 +5,8 @@ from collections.abc import Hashable, Iterable, Mapping
 import pandas as pd
 
 from tailfactors.data.holdings.currency_marks import exchange_currency
-from tailfactors.data.rates.currencies import ExchangeRates, Rates, major_unit, read_rates
+from tailfactors.data.rates.currencies import ExchangeRates, Rates, read_rates
+from tailfactors.data.rates.currency_codes import base_code, major_unit
 from tailfactors.errors import DataError, OptionError, listing, notify
 
 
@@ -27,9 +28,7 @@ def to_base(
     units = {currency: major_unit(currency) for currency in dict.fromkeys(currencies) if currency}
     named = list(dict.fromkeys(code for code, _ in units.values()))
     if base is not None:
-        base, unit = major_unit(base)
-        if unit != 1:
-            raise OptionError(f"the base currency must be a whole unit: give {base}")
+        base = base_code(base)
     elif len(named) == 1:
         base = named[0]
     if fx is None and set(named) - {base}:

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tailfactors.data.holdings.blocks import Block, Row, is_value, stacked_blocks
+from tailfactors.data.holdings.blocks import Block, Row, stacked_blocks
 from tailfactors.data.holdings.dates import stated_day
 from tailfactors.data.holdings.headings import heading
 from tailfactors.data.holdings.interactive_brokers import ENVELOPE, account, labelled_blocks
@@ -16,7 +16,7 @@ from tailfactors.data.holdings.statement import Statement
 from tailfactors.data.read.files.sheets import Sheet, label, quoted
 from tailfactors.data.read.tables.by_ticker import FilePath, one_files_sheets
 from tailfactors.data.read.tables.table import FileTable, choose_table
-from tailfactors.data.read.tables.undated import undated_table
+from tailfactors.data.read.tables.undated import is_value, left_out_notices, undated_table
 from tailfactors.data.read.tables.unused import refuse_unused, unused_options
 from tailfactors.data.read.vocabulary import word
 from tailfactors.errors import DataError, OptionError, listing, notify
@@ -141,12 +141,11 @@ def _statement(sheet: Sheet, parts: list[Block]) -> Statement:
         for first, row in zip(firsts, below, strict=True)
         if len(first) < 16 and (not tickers or any(row[at] for at in tickers))
     ]
-    notice = f"{sheet.place}: left out {listing(lost)}, as totals, notes or rows with no value"
     facts: dict[str, Any] = {
         "lines": np.array([line for part in parts for line in part.lines]),
         "names": names,
         "title": titles[0] or listing([name for name in names if name], 3),
-        "notices": (notice,) if lost else (),
+        "notices": left_out_notices(sheet, lost),
     }
     return Statement(
         table=FileTable(**vars(sheet) | facts),

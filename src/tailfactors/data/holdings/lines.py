@@ -150,7 +150,7 @@ def with_signs(lines: Lines, statement: Statement) -> Lines:
     is_profit = np.abs(lines.value) < LEAST_EXPOSURE * exposure
     is_profit &= (lines.multiplier > 1) | np.isfinite(lines.notional)
     is_short = (lines.quantity < 0) | ((lines.value < 0) & ~is_profit)
-    reasons = ["its quantity or its value is negative"]
+    reason = "its quantity or its value is negative"
     for at, name in enumerate(statement.names):
         is_named = heading(name).role == "side"
         seen = set() if at in statement.numeric else set(map(word, statement.sample(at)))
@@ -160,12 +160,12 @@ def with_signs(lines: Lines, statement: Statement) -> Lines:
             sides = [word(cell) in ("short", "s", "sell", "sld") for cell in statement.columns[at]]
             if any(sides):
                 is_short |= np.array(sides)[lines.rows]
-                reasons = [f"{quoted(name)} says short"]
+                reason = f"{quoted(name)} says short"
     is_turned = {name: is_short & (getattr(lines, name) > 0) for name in _SIGNED}
     for name in ("value", "base_value", "weight"):
         is_turned[name] &= ~is_profit
     if (is_changed := np.any([*is_turned.values()], axis=0)).any():
-        notify(f"{statement.place}: read {lines.named(is_changed)} as short, since {reasons[0]}")
+        notify(f"{statement.place}: read {lines.named(is_changed)} as short, since {reason}")
     signed: dict[str, Any] = {
         name: np.where(turned, -1, 1) * getattr(lines, name) for name, turned in is_turned.items()
     }

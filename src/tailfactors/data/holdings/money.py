@@ -18,7 +18,8 @@ from tailfactors.data.holdings.scale import value_per_weight
 from tailfactors.data.holdings.valuation import as_stated
 from tailfactors.data.panel import Panel
 from tailfactors.data.rates.converting import as_quoted
-from tailfactors.data.rates.currencies import ExchangeRates, major_unit
+from tailfactors.data.rates.currencies import ExchangeRates
+from tailfactors.data.rates.currency_codes import major_unit
 from tailfactors.data.read.vocabulary import says_percent
 from tailfactors.errors import DataError, listing, notify
 

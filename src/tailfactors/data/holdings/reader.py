@@ -9,7 +9,7 @@ import pandas as pd
 from tailfactors.arrays import Floats
 from tailfactors.data.book import Book
 from tailfactors.data.holdings.assembly import assembled, with_cash
-from tailfactors.data.holdings.exchange import exchange_rates, to_base
+from tailfactors.data.holdings.exchange import exchange_rates
 from tailfactors.data.holdings.money import book_of_money
 from tailfactors.data.holdings.options import (
     HoldingsKeywords,
@@ -21,16 +21,12 @@ from tailfactors.data.holdings.quotes import Prices, priced_assets
 from tailfactors.data.holdings.rows import Held, held_lines
 from tailfactors.data.holdings.scale import are_weights, as_fractions
 from tailfactors.data.panel import Panel
-from tailfactors.data.rates.currencies import Rates, major_unit
+from tailfactors.data.rates.currencies import Rates
+from tailfactors.data.rates.currency_codes import base_code, major_unit
 from tailfactors.data.read.limits import within_memory
 from tailfactors.data.read.tables.by_ticker import FilePath
 from tailfactors.data.read.vocabulary import says_percent
-from tailfactors.errors import (
-    DataError,
-    OptionError,
-    copied_notices,
-    require_between,
-)
+from tailfactors.errors import DataError, OptionError, copied_notices, require_between
 
 
 def read_book(
@@ -124,7 +120,7 @@ def _read(
         require_between("capital", capital, 0, np.inf)
     if isinstance(prices, Panel):
         base = base or prices.base_currency
-    base, known = base and to_base((), base, None, None)[0], priced_assets(prices)
+    base, known = base and base_code(base), priced_assets(prices)
     held = held_lines(path, options, known, base, capital)
     statement, columns, lines, rates = held.statement, held.columns, held.lines, exchange_rates(fx)
     position, sizes = columns.weight, lines.weight

@@ -134,11 +134,7 @@ def _refuse_slipped_cells(statement: Statement, asset: int, used: set[int | None
         last = max(at for at, name in enumerate(statement.names) if name)
         for at in range(max(last, asset) + 1, len(statement.names)):
             if at not in used and statement.sample(at):
-                row = next(row for row, cell in enumerate(statement.text(at)) if cell)
-                raise DataError(
-                    f"{statement.table.at(row)}: column {at + 1} has a value but no name in the "
-                    "header: name the column, or put quotes round cells that contain the separator"
-                )
+                raise statement.table.unnamed(at, statement.text(at))
 
 
 def _check_totals(

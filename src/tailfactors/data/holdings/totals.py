@@ -130,5 +130,5 @@ def _unlike_the_rest(statement: Statement, lines: Lines, among: Mask) -> Mask:
     is_usual = has.sum(axis=1) >= max(2, 0.9 * len(lines) - 20)
     is_odd = np.asarray((~has[is_usual]).any(axis=0) & among | lines.lacks_ticker & among)
     for row in np.flatnonzero(is_odd):
-        is_odd[row] = not _CASH.search(f"{lines.assets[row]}")
+        is_odd[row] = not _CASH.search(lines.assets[row])
     return is_odd

@@ -1,6 +1,6 @@
 """Bonds of constant maturity as assets, from a file of yields."""
 
-from typing import Any, Unpack
+from typing import Unpack
 
 import numpy as np
 import pandas as pd
@@ -8,7 +8,7 @@ import pandas as pd
 from tailfactors.data.calendar import local_dates
 from tailfactors.data.intake import marked
 from tailfactors.data.merging.joining import onto
-from tailfactors.data.options import Kind, ReadKeywords, read_options
+from tailfactors.data.options import Kind, ReadKeywords, ReadOptions, read_options
 from tailfactors.data.panel import Panel
 from tailfactors.data.rates.curve import Curve, tenor_of
 from tailfactors.data.read.file_quotes import read_files
@@ -73,7 +73,7 @@ def read_yields(
     return marked(panel.changed(summary=summary, notices=tuple(dict.fromkeys(notices))))
 
 
-def _in_percent(source: Source | pd.DataFrame, options: Any) -> tuple[str, pd.DataFrame]:
+def _in_percent(source: Source | pd.DataFrame, options: ReadOptions) -> tuple[str, pd.DataFrame]:
     if not isinstance(source, pd.DataFrame):
         files, places, _ = read_files(source, options)
         tables = [one.frame() * (100 if one.has_percent_signs else 1) for one in files]

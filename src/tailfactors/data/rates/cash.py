@@ -23,7 +23,7 @@ _FRACTION = "give annual fractions, such as 0.03 for 3%"
 # A monthly rate is still the latest this long after its date.
 _SHELF_LIFE = pd.Timedelta(days=45)
 # No bill is this volatile in a year.
-_MOST_VOLATILITY = 0.05
+MOST_VOLATILITY = 0.05
 
 
 def cash_returns(risk_free: RiskFree, panel: Panel, per_year: float | None = None) -> Floats:
@@ -114,7 +114,7 @@ def _bill_returns(bill: Panel, panel: Panel) -> Floats:
     if len(bill.assets) != 1:
         raise DataError(f"risk_free must be one series, not {len(bill.assets)}: choose a column")
     earned = bill.as_simple("risk_free").outcomes[:, 0]
-    if (volatility := earned.std() * np.sqrt(bill.periods_per_year)) > _MOST_VOLATILITY:
+    if (volatility := earned.std() * np.sqrt(bill.periods_per_year)) > MOST_VOLATILITY:
         raise DataError(
             f"risk_free: {bill.assets[0]} has a volatility of {volatility:.0%}, so it is not the "
             "price or return of cash; give a bill, or annual rates"

@@ -10,6 +10,7 @@ import pandas as pd
 from tailfactors.data.calendar import periods_per_year
 from tailfactors.data.options import ReadOptions
 from tailfactors.data.panel import Panel
+from tailfactors.data.rates.cash import MOST_VOLATILITY
 from tailfactors.data.read import read_panel
 from tailfactors.data.read.file_quotes import read_files
 from tailfactors.data.read.vocabulary import says_percent, word
@@ -29,7 +30,6 @@ _READ_AS = {
 _FRED = re.compile(r"(dgs|dtb|gs|tb)\d+\w*|dff|effr|fedfunds|sofr")
 # Cash seldom pays more than this in a year.
 _HIGHEST_RATE = 0.25
-_MOST_VOLATILITY = 0.05
 
 
 def read_cash(
@@ -87,7 +87,7 @@ def _accrues(numbers: pd.Series) -> bool:
     steps = np.diff(np.log(numbers.to_numpy()))
     per_year = periods_per_year(numbers.index)
     is_steady = (
-        steps.std() * np.sqrt(per_year) < _MOST_VOLATILITY
+        steps.std() * np.sqrt(per_year) < MOST_VOLATILITY
         and abs(steps.mean()) * per_year < _HIGHEST_RATE
     )
     is_high = numbers.min() > 100 * _HIGHEST_RATE

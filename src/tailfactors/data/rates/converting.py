@@ -14,7 +14,8 @@ from tailfactors.data.merging.joining import eve
 from tailfactors.data.options import ReadOptions
 from tailfactors.data.panel import Panel, Price
 from tailfactors.data.rates.bonds import on_curve
-from tailfactors.data.rates.currencies import ExchangeRates, Rates, major_unit, read_rates
+from tailfactors.data.rates.currencies import ExchangeRates, Rates, read_rates
+from tailfactors.data.rates.currency_codes import base_code, major_unit
 from tailfactors.data.rates.curve import Curve
 from tailfactors.data.read.tables.by_ticker import FilePath, chosen_column, open_by_ticker
 from tailfactors.data.runs import STALE_RUN
@@ -42,9 +43,7 @@ def in_currency(prices: Table, currencies: Currencies, fx: Rates, base_currency:
         >>> tail.in_currency(tail.read_panel("prices.csv"), "EUR", fx, "USD").base_currency
         'USD'
     """
-    panel, rates, (base, unit) = as_panel(prices), read_rates(fx), major_unit(base_currency)
-    if unit != 1:
-        raise OptionError(f"the base currency must be a whole unit: give {base}")
+    panel, rates, base = as_panel(prices), read_rates(fx), base_code(base_currency)
     if panel.base_currency:
         raise DataError(
             f"these prices are in {panel.base_currency} already: convert the local ones"

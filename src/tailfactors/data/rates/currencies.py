@@ -1,7 +1,7 @@
 """Exchange rates: what one unit of a currency is worth in another, on any date."""
 
 import re
-from collections.abc import Hashable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -191,10 +191,10 @@ def _pair_names(table: pd.DataFrame, place: str) -> list[str]:
     return pairs
 
 
-def _pair(name: Hashable) -> str:
-    if match := _PAIR.fullmatch(str(name)):
+def _pair(name: str) -> str:
+    if match := _PAIR.fullmatch(name):
         return match[1] + match[2]
-    return "USD" + match[1] if (match := _PER_DOLLAR.fullmatch(str(name))) else ""
+    return "USD" + match[1] if (match := _PER_DOLLAR.fullmatch(name)) else ""
 
 
 def _require_per_euro(table: pd.DataFrame, place: str) -> None:

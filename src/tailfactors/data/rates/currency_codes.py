@@ -25,3 +25,11 @@ def major_unit(currency: str) -> tuple[str, float]:
     if not (isinstance(currency, str) and CODE.fullmatch(code)):
         raise OptionError(f"{currency!r} is not a currency: give a three-letter code, such as USD")
     return _MINOR_UNITS.get(written) or _MINOR_UNITS.get(code) or (code, 1.0)
+
+
+def base_code(currency: str) -> str:
+    """The code of a currency to count in, which cannot be a minor unit."""
+    code, unit = major_unit(currency)
+    if unit != 1:
+        raise OptionError(f"the base currency must be a whole unit: give {code}")
+    return code

@@ -66,12 +66,16 @@ class FileTable(Sheet):
 
     def require_named(self, position: int) -> None:
         """Refuse values under no name, the mark of a row that has slipped sideways."""
-        filled = [row for row, cell in enumerate(self.text(position)) if cell]
-        if filled:
-            raise DataError(
-                f"{self.at(filled[0])}: column {position + 1} has a value but no name in the "
-                "header: name the column, or put quotes round cells that contain the separator"
-            )
+        if any(cells := self.text(position)):
+            raise self.unnamed(position, cells)
+
+    def unnamed(self, position: int, cells: list[str]) -> DataError:
+        """The error for the first of a nameless column's `cells` that is filled."""
+        row = next(row for row, cell in enumerate(cells) if cell)
+        return DataError(
+            f"{self.at(row)}: column {position + 1} has a value but no name in the header: name "
+            "the column, or put quotes round cells that contain the separator"
+        )
 
 
 def choices(names: Iterable[str]) -> str:

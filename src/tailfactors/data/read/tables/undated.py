@@ -41,27 +41,31 @@ def undated_table(sheet: Sheet) -> FileTable | None:
             body.append(at)
         elif first and rows[at] != names:
             skipped.append(quoted(first))
-    notice = f"{sheet.place}: left out {listing(skipped)}, as totals, notes or rows with no value"
-    notices = (notice,) if skipped else ()
+    notices = left_out_notices(sheet, skipped)
     return FileTable.cut(sheet, np.array(body), names=names, notices=notices) if body else None
 
 
-def _is_value(cell: str) -> bool:
+def left_out_notices(sheet: Sheet, skipped: list[str]) -> tuple[str, ...]:
+    notice = f"{sheet.place}: left out {listing(skipped)}, as totals, notes or rows with no value"
+    return (notice,) if skipped else ()
+
+
+def is_value(cell: str) -> bool:
     return looks_numeric(cell) or looks_like_date(cell)
 
 
 def _are_units(row: list[str], names: list[str]) -> bool:
     """A row such as 'USD' below the header has neither a ticker nor a value."""
     position = vocabulary.first_named(names, vocabulary.ASSET) or 0
-    return not row[position] and not any(map(_is_value, row))
+    return not row[position] and not any(map(is_value, row))
 
 
 def _runs_across(upper: list[str], lower: list[str]) -> bool:
     """Whether two rows are tickers over their numbers."""
     cells = [(name, cell) for name, cell in zip(upper, lower, strict=True) if name]
     if word(cells[0][0]) in vocabulary.ASSET:
-        return word(cells[0][1]) in vocabulary.HEADINGS and all(_is_value(c) for _, c in cells[1:])
-    is_header = any(word(name) in vocabulary.HEADINGS or _is_value(name) for name, _ in cells)
+        return word(cells[0][1]) in vocabulary.HEADINGS and all(is_value(c) for _, c in cells[1:])
+    is_header = any(word(name) in vocabulary.HEADINGS or is_value(name) for name, _ in cells)
     return not is_header and all(looks_numeric(cell) for _, cell in cells)
 
 
@@ -75,15 +79,15 @@ def _header_row(rows: list[list[str]], full: list[int], counts: list[int]) -> in
     ]
     known = {at: sum(word(cell) in vocabulary.HEADINGS for cell in rows[at]) for at in wide}
     for at in sorted(known, key=lambda at: -known[at]):
-        if known[at] > (at > first) and not any(map(_is_value, rows[at])):
+        if known[at] > (at > first) and not any(map(is_value, rows[at])):
             return at
     if first - 1 in wide:
         return first - 1
     corner, *values = filter(None, rows[first])
-    if any(map(_is_value, values)):
+    if any(map(is_value, values)):
         return None
     below = list(zip(*(rows[at] for at in full[:_HEAD_ROWS] if at > first), strict=True))[1:]
-    if not below or any(2 * sum(map(_is_value, cells)) > len(cells) for cells in below):
+    if not below or any(2 * sum(map(is_value, cells)) > len(cells) for cells in below):
         return first
     # With no numbers at all, as in a list of groups, a ticker in the corner means no header.
     return None if corner.isupper() or corner[0].isdigit() or values[0] in below[0] else first
