@@ -156,5 +156,5 @@ def test_nothing_is_solved_twice_without_doubts_or_in_a_walk_forward(halved, mod
     monkeypatch.setattr(tail.FactorModel, "without_doubts", lambda _: pytest.fail("solved twice"))
     for job in (tail.kelly, lambda model: tail.optimize(model, tail.MinVariance())):
         assert job(model).any()
-        with rebalancing(doubtful.assets):
+        with rebalancing(doubtful.assets, doubtful.panel.dates[-1]):
             assert job(doubtful).any()

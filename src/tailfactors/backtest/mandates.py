@@ -98,7 +98,7 @@ def _leaving_room(mandate: Mandate, staying: pd.Series) -> Iterator[Constraint]:
     budgets, is_stated = [], False
     for each in mandate.constraints:
         if isinstance(each, Budget):
-            budgets.append((each.total, each.total if each.most is None else each.most))
+            budgets.append((each.total, each.top))
             is_stated |= not isinstance(each, FullyInvested)
         elif isinstance(each, MarketNeutral) and each.net:
             budgets.append((0.0, 0.0))

@@ -12,6 +12,7 @@ from tailfactors.portfolio.beliefs.means import HISTORY, PRIOR, is_named
 from tailfactors.portfolio.beliefs.views import ExpectedReturns
 from tailfactors.portfolio.closed_forms.forms import FORMS
 from tailfactors.portfolio.closed_forms.signal import Signal
+from tailfactors.portfolio.constraints.limits import ANNUAL_FRACTION
 from tailfactors.portfolio.defaults import usual_leverage, usual_sizing
 from tailfactors.portfolio.inputs.optimizer_inputs import OptimizerInputs
 from tailfactors.portfolio.inputs.sources import FittedModel
@@ -39,7 +40,7 @@ class TargetedRule:
     carry: float | None = None
 
     def __post_init__(self) -> None:
-        require_between("volatility", self.volatility, 0, 2, "give an annual fraction; 0.10 is 10%")
+        require_between("volatility", self.volatility, 0, 2, ANNUAL_FRACTION)
         require_choice("sizing", self.measure, get_args(Sizing))
         if self.resize is not None:
             require_flag("resize", self.resize)

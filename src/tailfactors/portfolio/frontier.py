@@ -12,6 +12,7 @@ from tailfactors.errors import OptionError, notify, require_count
 from tailfactors.factors.risk_model import RiskModel
 from tailfactors.parallel.blas import threads_for
 from tailfactors.portfolio.constraints.base import Constraint, as_constraints
+from tailfactors.portfolio.constraints.limits import one_row
 from tailfactors.portfolio.constraints.targets import TargetReturn
 from tailfactors.portfolio.constraints.trading import BorrowCosts, TradingCosts
 from tailfactors.portfolio.inputs.optimizer_inputs import InputOptions, OptimizerInputs
@@ -20,7 +21,7 @@ from tailfactors.portfolio.mandates.dating import as_known_to
 from tailfactors.portfolio.objectives.base import MinRisk
 from tailfactors.portfolio.objectives.moments import MinExpectedShortfall
 from tailfactors.portfolio.problem import Problem, UnlimitedError
-from tailfactors.portfolio.solver.feasible_set import ConstraintBlock, L1Distance, LinearRows
+from tailfactors.portfolio.solver.feasible_set import ConstraintBlock, L1Distance
 from tailfactors.portfolio.solver.objective_function import ObjectiveFunction
 
 _DEFAULT_RISK = MinExpectedShortfall()
@@ -79,7 +80,7 @@ def frontier(
         if span > 1e-6 * np.abs(means).max():
             for share in np.linspace(0, 1 - _SHORT_OF_TOP, n_points)[1:]:
                 least = lowest + share * span
-                floor = LinearRows(means[None], np.array([least]), np.array([np.inf]))
+                floor = one_row(means, least, np.inf)
                 raised = problem.adding(TargetReturn(least + inputs.cash_rate), floor)
                 solved.append(solve_invested(replace(raised, guess=solved[-1].weights), risk))
         else:

@@ -12,6 +12,7 @@ import numpy as np
 from tailfactors.arrays import Floats, Mask
 from tailfactors.portfolio.constraints.base import Blocks, LinearConstraint
 from tailfactors.portfolio.constraints.exposures import GroupLimits
+from tailfactors.portfolio.constraints.limits import one_row
 from tailfactors.portfolio.constraints.linear import LinearLimits
 from tailfactors.portfolio.constraints.weights import Budget
 from tailfactors.portfolio.inputs.optimizer_inputs import OptimizerInputs
@@ -64,7 +65,7 @@ class ReservedLimits:
         # Capital that must be invested, and that the objective has no use for, may sit in bills.
         if budget and fills_with_bills and (bills := reserved & inputs.investable).any():
             most = max(budget, upper[bills].sum())
-            totals.append(LinearRows(bills[None] * 1.0, np.array([-np.inf]), np.array([most])))
+            totals.append(one_row(bills * 1.0, -np.inf, most))
             upper[bills], more[bills] = most, False
         lower[~reserved], upper[~reserved] = -np.inf, np.inf
         if not (more | less).any():

@@ -7,6 +7,7 @@ from tailfactors.data.frames import ByAsset, as_series
 from tailfactors.errors import DataError, require_between
 from tailfactors.factors.risk_model import RiskModel, require_risk_model
 from tailfactors.parallel.blas import threads_for
+from tailfactors.portfolio.constraints.limits import ANNUAL_FRACTION
 from tailfactors.portfolio.solver.feasible_set import FeasibleSet, L1Distance
 from tailfactors.portfolio.solver.objective_function import ObjectiveFunction
 from tailfactors.portfolio.solver.quadratic import Quadratic
@@ -35,7 +36,7 @@ def scale_to(
     """
     require_risk_model(model)
     most = 2 if model.compounds else np.inf
-    require_between("volatility", volatility, 0, most, "give an annual fraction; 0.10 is 10%")
+    require_between("volatility", volatility, 0, most, ANNUAL_FRACTION)
     book = as_series(weights, model.assets, "weights").reindex(model.assets, fill_value=0.0)
     if not (current := annual_volatility(model, book, sizing)) > 0:
         raise DataError("the weights carry no risk, so they cannot be scaled: hold a risky asset")

@@ -10,9 +10,11 @@ from tailfactors.arrays import Floats
 from tailfactors.factors.model import FactorModel
 from tailfactors.portfolio.closed_forms.cokurtosis import cokurtosis_rule
 from tailfactors.portfolio.closed_forms.rules import (
-    RULES,
     Rule,
+    fat_tailed_rule,
+    floored_kurtosis,
     fourth_moment_rule,
+    kelly_rule,
     mixed_rule,
     power_law_rule,
 )
@@ -69,8 +71,8 @@ class Form:
         if self.is_mixed:
             rule = partial(fourth_moment_rule, tail_aversion=self.tail_aversion)
             return _as_kelly(rule, means, scores)
-        exposures = _as_kelly(RULES["kelly"], means, scores)
-        if n_factors and self.rule is not RULES["kelly"]:
+        exposures = _as_kelly(kelly_rule, means, scores)
+        if n_factors and self.rule is not kelly_rule:
             factors = slice(n_factors)
             exposures[factors] = _as_kelly(self.rule, means[factors], scores[:, factors])
         return exposures
@@ -83,9 +85,11 @@ def _as_kelly(rule: Rule, means: Floats, scores: Floats) -> Floats:
 
 
 FORMS = {
-    "fat-tailed": Form(RULES["fat-tailed"], 1.0, is_mixed=True),
-    "kelly": Form(RULES["kelly"]),
-    "hybrid": Form(RULES["hybrid"]),
+    "fat-tailed": Form(
+        lambda means, scores: fat_tailed_rule(means, floored_kurtosis(scores)), 1.0, is_mixed=True
+    ),
+    "kelly": Form(kelly_rule),
+    "hybrid": Form(lambda means, _: np.sign(means)),
     "combined": Form.combined(0.5),
     "power-law": Form.power_law(4.0),
     "cokurtosis": Form(cokurtosis_rule, 1.0),

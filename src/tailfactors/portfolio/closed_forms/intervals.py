@@ -16,7 +16,6 @@ from tailfactors.portfolio.beliefs.prior import diversified
 from tailfactors.portfolio.beliefs.span import exposures_to, with_remainder
 from tailfactors.portfolio.closed_forms.forms import FORMS, Form
 from tailfactors.portfolio.closed_forms.portfolios import CLOSED_FORMS
-from tailfactors.portfolio.closed_forms.rules import RULES
 from tailfactors.portfolio.defaults import usual_leverage
 from tailfactors.portfolio.expectations import past_cash_in_kind
 from tailfactors.portfolio.inputs.optimizer_inputs import OptimizerInputs
@@ -56,7 +55,7 @@ def weight_intervals(
             f"this takes a model's resamples, not a {type(reliability).__name__}: "
             "pass reliability(fit(returns))"
         )
-    require_choice("portfolio", portfolio, RULES)
+    require_choice("portfolio", portfolio, [name for name in FORMS if name != "cokurtosis"])
     expected_returns = PRIOR if expected_returns is None else expected_returns
     if not (isinstance(expected_returns, str) and expected_returns in (PRIOR, HISTORY)):
         raise OptionError('intervals resample only the factors: give "prior" or "history"')

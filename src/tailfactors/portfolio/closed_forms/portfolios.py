@@ -93,7 +93,6 @@ def fat_tailed(
         0.08
     """
     require_flag("cokurtosis", cokurtosis)
-    require_model(model)
     terms = (volatility, expected_returns, risk_free, sizing, max_leverage)
     if cokurtosis:
         return _portfolio("fat_tailed_cokurtosis", FORMS["cokurtosis"], model, *terms)

@@ -19,6 +19,10 @@ def floored_kurtosis(scores: Floats) -> Floats:
     return np.maximum(excess_kurtosis(scores), kurtosis_floor(len(scores)))
 
 
+def kelly_rule(means: Floats, scores: Floats) -> Floats:
+    return np.linalg.solve(covariance(scores), means)
+
+
 def fat_tailed_rule(means: Floats, kurtoses: Floats) -> Floats:
     return np.cbrt(means / kurtoses)
 
@@ -37,7 +41,7 @@ def combined_rule(
     return 2 * radius * np.sinh(np.arcsinh(means / (2 * cubic * radius**3)) / 3)
 
 
-def power_law_rule(means: Floats, scores: Floats, power: float = 4.0) -> Floats:
+def power_law_rule(means: Floats, scores: Floats, power: float) -> Floats:
     ratios = np.abs(means) / np.mean(np.abs(scores) ** power, axis=0)
     return np.sign(means) * (ratios / ratios.max()) ** (1 / (power - 1))
 
@@ -59,14 +63,14 @@ def aversions(
 
 
 def mixed_rule(
-    means: Floats, scores: Floats, tail_aversion: float = 0.5, unspanned: float = 0.0
+    means: Floats, scores: Floats, tail_aversion: float, unspanned: float = 0.0
 ) -> Floats:
     """Mix the aversions at which Kelly and fat-tailed would each have the same volatility."""
     kurtoses = floored_kurtosis(scores)
     return combined_rule(means, kurtoses, *aversions(means, kurtoses, tail_aversion, unspanned))
 
 
-def fourth_moment_rule(means: Floats, scores: Floats, tail_aversion: float = 1.0) -> Floats:
+def fourth_moment_rule(means: Floats, scores: Floats, tail_aversion: float) -> Floats:
     """Maximise μ·x − (1 − τ)·m₂/2 − τ·c·m₄/4, on the moments of the book's own returns.
 
     That is convex, and Newton's method solves it from Kelly's x, at which c = m₂/m₄.
@@ -84,12 +88,3 @@ def fourth_moment_rule(means: Floats, scores: Floats, tail_aversion: float = 1.0
         if step @ step <= 1e-12 * (held @ held):
             break
     return held
-
-
-RULES: dict[str, Rule] = {
-    "fat-tailed": lambda means, scores: fat_tailed_rule(means, floored_kurtosis(scores)),
-    "kelly": lambda means, scores: np.linalg.solve(covariance(scores), means),
-    "hybrid": lambda means, _: np.sign(means),
-    "combined": mixed_rule,
-    "power-law": power_law_rule,
-}

@@ -18,7 +18,7 @@ from tailfactors.portfolio.constraints.limits import (
     require_number,
 )
 from tailfactors.portfolio.inputs.optimizer_inputs import OptimizerInputs
-from tailfactors.portfolio.mandates.benchmark import ROUNDING, benchmark_weights, less_fixed
+from tailfactors.portfolio.mandates.benchmark import benchmark_weights, holds_cash, less_fixed
 from tailfactors.portfolio.solver.feasible_set import (
     ConstraintBlock,
     Ellipsoid,
@@ -118,6 +118,6 @@ class TrackingError(Constraint):
         return benchmark_weights(less_fixed(self.benchmark, self.fixed), inputs)
 
     def conflict_hint(self, inputs: OptimizerInputs) -> str:
-        if not ROUNDING < (net := self._centre(inputs).sum()) < 1 - ROUNDING:
+        if not holds_cash(net := self._centre(inputs).sum()):
             return ""
         return f"the benchmark is {1 - net:.0%} cash, for which Budget({net:.2g}, 1) leaves room"

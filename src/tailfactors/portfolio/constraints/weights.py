@@ -21,7 +21,7 @@ from tailfactors.portfolio.constraints.limits import (
 )
 from tailfactors.portfolio.inputs.optimizer_inputs import OptimizerInputs
 from tailfactors.portfolio.inputs.tables import is_table, labelled
-from tailfactors.portfolio.mandates.benchmark import ROUNDING, benchmark_weights
+from tailfactors.portfolio.mandates.benchmark import benchmark_weights, holds_cash
 from tailfactors.portfolio.solver.feasible_set import (
     Box,
     ConstraintBlock,
@@ -53,9 +53,12 @@ class Budget(Constraint):
         if self.most is not None:
             require_number("the top of a Budget", self.most, self.total)
 
+    @property
+    def top(self) -> float:
+        return self.total if self.most is None else self.most
+
     def block(self, inputs: OptimizerInputs) -> ConstraintBlock:
-        most = self.total if self.most is None else self.most
-        return one_row(np.ones(len(inputs.assets)), self.total, most)
+        return one_row(np.ones(len(inputs.assets)), self.total, self.top)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -65,8 +68,8 @@ class FullyInvested(Budget):
     def beside(self, inputs: OptimizerInputs, blocks: Blocks) -> ConstraintBlock:
         # The centre of a tracking limit is its benchmark.
         nets = [block.centre.sum() for _, block in blocks if isinstance(block, Ellipsoid)]
-        least = min([self.total, *(net for net in nets if ROUNDING < net < self.total - ROUNDING)])
-        return Budget(least, self.total if self.most is None else self.most).block(inputs)
+        least = min([self.total, *(net for net in nets if holds_cash(net, self.total))])
+        return Budget(least, self.top).block(inputs)
 
     def __repr__(self) -> str:
         return repr(Budget(self.total, self.most))

@@ -115,7 +115,7 @@ class OptimizerInputs:
 
     @cached_property
     def period_covariance(self) -> LowRankCovariance:
-        """The user's, or the model's forecast, or the sample's."""
+        """The user's, or the model's for the time that a book is held, or the sample's."""
         if self.stated_covariance is None:
             return self.source.covariance
         return stated_covariance(self.stated_covariance, self.source)

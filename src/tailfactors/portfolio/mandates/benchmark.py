@@ -17,7 +17,12 @@ _CURRENCIES = (
 )
 _CASH = rf"\W*({_CURRENCIES})(\W+Curncy)?\W*|(.*[\W_])?cash([\W_].*)?"
 # Weights that fall short of 1 by less than this were only rounded.
-ROUNDING = 0.01
+_ROUNDING = 0.01
+
+
+def holds_cash(net: float, capital: float = 1.0) -> bool:
+    """Whether a benchmark with this net exposure is part invested and part cash."""
+    return _ROUNDING < net < capital - _ROUNDING
 
 
 def without_cash(table: ByAsset, name: str, inputs: OptimizerInputs) -> pd.Series:
@@ -62,6 +67,6 @@ def benchmark_weights(benchmark: ByAsset, inputs: OptimizerInputs) -> Floats:
             raise DataError("none of the benchmark's risky members trades yet: start later")
         weights = weights + lines[is_absent].sum() * sizes / sizes.sum()
         notify(f"The benchmark's other members stand for {listing(lines.index[is_absent])}.")
-    if 0 < (total := stated.sum()) < 1 - ROUNDING:
+    if 0 < (total := stated.sum()) < 1 - _ROUNDING:
         notify(f"The benchmark's weights sum to {total:.1%}, and the rest is taken as cash.")
     return weights

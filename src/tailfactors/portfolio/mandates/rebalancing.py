@@ -17,7 +17,7 @@ _DATE: ContextVar[Any] = ContextVar("a rebalance's last known period", default=N
 
 
 @contextmanager
-def rebalancing(all_assets: pd.Index, date: Any = None) -> Iterator[None]:
+def rebalancing(all_assets: pd.Index, date: Any) -> Iterator[None]:
     """Within a walk-forward over these assets, of which a window shows only some."""
     assets_token, date_token = _ALL_ASSETS.set(all_assets), _DATE.set(date)
     try:

@@ -87,15 +87,11 @@ class RiskBudget(Invested):
     def sample(self, inputs: OptimizerInputs) -> None:
         return None
 
-    def function(self, inputs: OptimizerInputs, capital: float = 1.0) -> ObjectiveFunction:
-        return ObjectiveFunction.distance(*self._target(inputs, capital))
+    def function(self, inputs: OptimizerInputs) -> ObjectiveFunction:
+        return ObjectiveFunction.distance(*self._target(inputs, 1.0))
 
     def solve(self, problem: Problem) -> Solution:
-        totals = [
-            each.total if each.most is None else each.most
-            for each in problem.constraints
-            if isinstance(each, Budget)
-        ]
+        totals = [each.top for each in problem.constraints if isinstance(each, Budget)]
         if (capital := min(totals, default=0)) <= 0:
             raise OptionError("risk-budget is sized by a Budget above zero: add one, or use Hybrid")
         form, target = self._target(problem.inputs, capital)

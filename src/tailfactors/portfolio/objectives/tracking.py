@@ -9,7 +9,7 @@ from tailfactors.data.frames import ByAsset, Table, as_returns
 from tailfactors.errors import DataError, OptionError, counted, notify
 from tailfactors.portfolio.constraints.weights import Budget, FullyInvested
 from tailfactors.portfolio.inputs.optimizer_inputs import OptimizerInputs
-from tailfactors.portfolio.mandates.benchmark import ROUNDING, benchmark_weights
+from tailfactors.portfolio.mandates.benchmark import benchmark_weights, holds_cash
 from tailfactors.portfolio.objectives.base import Invested
 from tailfactors.portfolio.solver.objective_function import ObjectiveFunction
 from tailfactors.portfolio.solver.quadratic import Quadratic
@@ -68,7 +68,7 @@ class MinTrackingError(Invested):
     def default_budget(self, inputs: OptimizerInputs) -> Budget:
         """With room for the benchmark's cash."""
         net = float(self._weights(inputs).sum())
-        return FullyInvested(net, 1) if ROUNDING < net < 1 - ROUNDING else FullyInvested()
+        return FullyInvested(net, 1) if holds_cash(net) else FullyInvested()
 
     def sample(self, inputs: OptimizerInputs) -> Floats | None:
         return None if self.returns is None else inputs.scenarios

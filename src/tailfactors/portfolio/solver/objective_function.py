@@ -88,8 +88,8 @@ class Quartic(ScenarioTerm):
 
     second: float
     third: float
-    fourth: Floats | float
-    least_curvature: Floats | float
+    fourth: float
+    least_curvature: float
     """Keeps a step finite where the function is flat or concave."""
 
     def value(self, weights: Floats) -> float:
