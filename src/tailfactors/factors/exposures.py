@@ -36,7 +36,8 @@ def fit_exposures(
         method: "ols", or "gls", which weighs each asset by its residual variance from an ordinary
             first pass.
         residual_covariance: assets × assets, for "gls" to use in place of those variances.
-        **data_options: `min_history`, `screen`, `keep`, `kind` and `periods_per_year`, as in `fit`.
+        **data_options: `min_history`, `screen`, `keep`, `kind`, `periods_per_year` and `scaling`,
+            as in `fit`.
 
     Returns:
         A model whose factors are the columns of `exposures`.

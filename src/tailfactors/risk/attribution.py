@@ -75,10 +75,10 @@ def _scenario_shares(sleeves: Sleeves, n_assets: int, measures: Sequence[str]) -
         profits = batch_profits([sleeves], batch)[:, 0].astype(float)
         weights += piece_weights(sleeves, batch, _emphasis(scenarios, profits, measures))
     *by_group, own = weights.reshape(
-        len(scenarios.next_period.groups), len(next_period.shocks), *weights.shape[1:]
+        len(next_period.groups), len(next_period.shocks), *weights.shape[1:]
     )
     factor = np.empty((next_period.n_factors, *weights.shape[1:]))
-    for span, part in zip(scenarios.next_period.groups, by_group, strict=False):
+    for span, part in zip(next_period.groups, by_group, strict=False):
         factor[span] = np.tensordot(next_period.shocks[:, span].T, part, 1)
     factor *= scenarios.volatilities[: next_period.n_factors, None, None]
 

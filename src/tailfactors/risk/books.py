@@ -10,9 +10,7 @@ from tailfactors.data.frames import ByAsset, as_columns
 from tailfactors.errors import DataError, listing, notify, require_between
 from tailfactors.factors.estimation.universe import CONSTANT, NOT_TRADING, TOO_SHORT
 from tailfactors.factors.model import FactorModel
-from tailfactors.factors.risk_model import (
-    RiskModel,
-)
+from tailfactors.factors.risk_model import RiskModel
 
 _DOUBTS = {
     CONSTANT: "have prices that hardly ever move, and count as cash; check that they are",

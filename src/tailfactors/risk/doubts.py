@@ -16,6 +16,11 @@ from tailfactors.risk.scenarios import Scenarios
 MATERIAL = 0.02
 
 
+def loss_style(loss: float) -> str:
+    """From a thousand on, a figure is money."""
+    return ",.0f" if abs(loss) >= 1000 else ".4g"
+
+
 def held_doubts(model: FactorModel, weights: Floats) -> str:
     """The jumps in doubt that were worth a tenth of some book's volatility or more, by name."""
     panel, doubts = model.panel, model.panel.doubts
@@ -43,8 +48,7 @@ def doubts_in_forecast(
         return []
     of = "" if books.is_single else f" of {books.names[book]}, the book most affected,"
     figures = var[book], es[book], other.var[book], other.es[book]
-    # From a thousand on, a figure is money.
-    style = ",.0f" if es[book] >= 1000 else ".4g"
+    style = loss_style(es[book])
     return [
         f"The forecast counts {jumps} as real: VaR{of} is {figures[0]:{style}} and ES "
         f"{figures[1]:{style}}. As an error in the data, they would be {figures[2]:{style}} and "

@@ -21,10 +21,7 @@ from tailfactors.errors import (
     notify,
     require_count,
 )
-from tailfactors.factors.risk_model import (
-    RiskModel,
-    require_risk_model,
-)
+from tailfactors.factors.risk_model import RiskModel, require_risk_model
 from tailfactors.parallel.blas import threads_for
 from tailfactors.risk.attribution import MEASURES, risk_shares
 from tailfactors.risk.books import Books, books_for
@@ -193,7 +190,8 @@ def checked_scenarios(
 
 
 def _forecast(model: RiskModel, books: Books, scenarios: Scenarios) -> RiskForecast:
-    with threads_for(scenarios.next_period.shocks.size * len(books.names)):
+    ahead = scenarios.next_period
+    with threads_for(ahead.n_scenarios * len(ahead.volatilities) * len(books.names)):
         measures = measure(scenarios, books.weights)
     figures: dict[str, Any] = {
         name: float(values[0]) if books.is_single else pd.Series(values, books.names, name=name)

@@ -208,9 +208,7 @@ def earned_in(model: FactorModel, panel: Panel, rows: slice) -> tuple[Floats, Ma
 
 
 def _compounded(model: FactorModel, earned: Floats) -> Floats:
-    if model.settings.kind == "difference":
-        return earned.sum(axis=0)
-    return np.prod(1 + earned, axis=0) - 1
+    return np.prod(1 + earned, axis=0) - 1 if model.compounds else earned.sum(axis=0)
 
 
 def worst_stretches(model: FactorModel, weights: Holdings) -> pd.DataFrame:
@@ -225,7 +223,7 @@ def worst_stretches(model: FactorModel, weights: Holdings) -> pd.DataFrame:
         if length > 1:
             # grown[t] is what each asset earns from period t to period t + length − 1.
             before, last = grown[:-1], earned[length - 1 :]
-            grown = before + (last if model.settings.kind == "difference" else last * (1 + before))
+            grown = before + (last * (1 + before) if model.compounds else last)
         if length in (1, 5, 20):
             profits = mapped.total_profits(grown, held) if mapped else grown @ book[held]
             first = int(profits.argmin())

@@ -48,7 +48,7 @@ class Sleeves:
         common = next_period.loadings[self.assets].T @ self.mixes
         common = (common * self.scenarios.volatilities[: len(common), None]).astype(np.float32)
         own = (self.mixes * self.residual_volatilities[:, None]).astype(np.float32)
-        *factor_spans, _ = self.scenarios.next_period.groups
+        *factor_spans, _ = next_period.groups
         by_factors = [next_period.shocks[:, span] @ common[span] for span in factor_spans]
         return np.concatenate([*by_factors, self.residuals @ own])
 

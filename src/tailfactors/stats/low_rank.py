@@ -11,21 +11,17 @@ from tailfactors.errors import DataError
 
 @dataclass(frozen=True)
 class LowRankCovariance:
-    """diag(diagonal) + rootᵀ·root, where `root` is rows × assets.
-
-    Where a method takes `scales`, one for each row, it uses rootᵀ·diag(scales)·root instead.
-    """
+    """diag(diagonal) + rootᵀ·root, where `root` is rows × assets."""
 
     diagonal: Floats
     root: Floats
 
-    def times(self, weights: Floats, scales: Floats | float = 1.0) -> Floats:
+    def times(self, weights: Floats) -> Floats:
         """The product with a vector, or with each column of a matrix."""
-        return (self.diagonal * weights.T).T + self.root.T @ (scales * (self.root @ weights).T).T
+        return (self.diagonal * weights.T).T + self.root.T @ (self.root @ weights)
 
-    def variance(self, weights: Floats, scales: Floats | float = 1.0) -> Floats:
-        common = (scales * np.square(self.root @ weights).T).sum(axis=-1)
-        return self.diagonal @ np.square(weights) + common
+    def variance(self, weights: Floats) -> Floats:
+        return self.diagonal @ np.square(weights) + np.square(self.root @ weights).sum(axis=0)
 
     def variances(self) -> Floats:
         return self.diagonal + np.einsum("rn,rn->n", self.root, self.root)

@@ -23,13 +23,11 @@ class MaskedPanel:
     missing: Mask | None
 
     @classmethod
-    def from_nan(cls, values: Floats, ignored: Mask | None = None) -> "MaskedPanel":
+    def from_nan(cls, values: Floats) -> "MaskedPanel":
         complete = cls(values, None)
-        if ignored is None and not np.isnan(complete.means).any():
+        if not np.isnan(complete.means).any():
             return complete
         missing = np.isnan(values)
-        if ignored is not None:
-            missing |= ignored
         return cls(np.where(missing, 0, values), missing)
 
     @cached_property

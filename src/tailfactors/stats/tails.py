@@ -11,6 +11,7 @@ from scipy.special import betainc, boxcox, gammaln, ndtri, stdtrit
 
 from tailfactors.arrays import Floats
 from tailfactors.errors import require_between
+from tailfactors.stats.moments import kurtosis_floor
 
 # With fewer scenarios than this in the tail, history alone cannot say how far it goes.
 _FEWEST_IN_TAIL = 4
@@ -88,7 +89,7 @@ def _student_tail(excess_kurtosis: Floats, level: float, n_scenarios: int) -> tu
     A Pareto tail's mean excess grows as p^−ξ, so ξ is read from its growth over a decade of p.
     """
     # A short sample seldom shows its kurtosis, so that is taken two standard errors up.
-    freedom = 4 + 6 / (np.maximum(excess_kurtosis, 0) + 2 * math.sqrt(24 / n_scenarios))
+    freedom = 4 + 6 / (np.maximum(excess_kurtosis, 0) + 2 * kurtosis_floor(n_scenarios))
     chances = (1 - level) * np.array([[1], [0.1]])
     quantiles = -stdtrit(freedom, chances)
     constant = gammaln((freedom + 1) / 2) - gammaln(freedom / 2) - np.log(np.pi * freedom) / 2

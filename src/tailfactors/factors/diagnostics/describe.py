@@ -89,13 +89,11 @@ def describe_factors(
     return table
 
 
-def factor_names(
-    model: FactorModel, groups: Groups | None = None, references: Table | None = None
-) -> pd.Series:
+def factor_names(model: FactorModel, groups: Groups | None = None) -> pd.Series:
     """By factor, its name in words and its code, as "Energy (IC3)". Given names stay."""
     if not model.n_factors or model.rotation == "given":
         return pd.Series(model.factors, model.factors, object)
-    return labels_of(describe_factors(model, groups, references))
+    return labels_of(describe_factors(model, groups))
 
 
 def variance_parts(model: FactorModel) -> pd.DataFrame:

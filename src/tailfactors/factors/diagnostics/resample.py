@@ -75,11 +75,7 @@ def fewest_periods(n_factors: int) -> int:
 
 
 def resample_factors(
-    model: FactorModel,
-    n_resamples: int,
-    seed: int,
-    workers: Workers = None,
-    progress: Progress | None = None,
+    model: FactorModel, n_resamples: int, seed: int, workers: Workers, progress: Progress | None
 ) -> BootstrapFactors:
     """Both the space and the rotation are found again. Gaps hold what the model implies."""
     require_model(model)

@@ -18,8 +18,8 @@ def choose_rotation(
     white: Floats,
     scaled_loadings: Floats,
     settings: Settings,
-    start: Floats | None = None,
-    was: Rotation | None = None,
+    start: Floats | None,
+    was: Rotation | None,
 ) -> tuple[Floats, Rotation, ica.Convergence | None]:
     """The orthogonal matrix that turns the white principal components into the factors.
 

@@ -51,7 +51,7 @@ class Dynamics(NextPeriod):
         self._rows = rows
         self._moments = ShockCovariance(rows, fit.shrinkage, fit.pace, lasting=held > 1)
         self.factor_root = self._moments.factor_root
-        self._growth = np.sqrt(self.levels.get(Layer.SPREAD, np.ones(0)))
+        self._growth = _spread_growth(self.levels)
         self._slopes = self._at_todays_spreads(self._moments.slopes.T.copy()).T
         common, own = _sizes(fit, self.levels)
         self.unit_loadings = fit.loadings + self._slopes * own[:, None] / common
@@ -187,11 +187,14 @@ def _sizes(fit: VolatilityFit, levels: dict[Layer, Floats]) -> list[Floats]:
     return [sizes[: fit.n_factors], sizes[fit.n_factors :]]
 
 
+def _spread_growth(levels: dict[Layer, Floats]) -> Floats:
+    return np.sqrt(levels.get(Layer.SPREAD, np.ones(0)))
+
+
 def _signals(fit: VolatilityFit, panel: MaskedPanel, tables: FactorTables) -> Floats:
     common, own = _sizes(fit, fit.filtered.states)
     shocks = fit.shocks.copy()
-    growth = np.sqrt(fit.filtered.states.get(Layer.SPREAD, np.ones(0)))
-    fit.spreads.stretch(shocks[:, fit.n_factors :], growth)
+    fit.spreads.stretch(shocks[:, fit.n_factors :], _spread_growth(fit.filtered.states))
     return signal_rows(
         panel.values,
         shocks,

@@ -145,7 +145,7 @@ class VolatilityFit:
 
 
 def fit_volatility(
-    panel: MaskedPanel, tables: FactorTables, known: RiskParameters | None = None
+    panel: MaskedPanel, tables: FactorTables, known: RiskParameters | None
 ) -> VolatilityFit:
     factor_returns, factor_weights, loadings, volatilities, tradable, periods_per_year = tables
     n_factors, pace = factor_returns.shape[1], pace_of(periods_per_year)

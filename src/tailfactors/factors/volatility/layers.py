@@ -210,12 +210,12 @@ class VolatilityFilter:
         if is_own:
             # In a turbulent spell, a jump is what stands out against that first estimate.
             again = np.flatnonzero(((np.abs(scores) > HUBER) & (variances[:-1] > 1)).any(axis=0))
-            levels = np.maximum(variances[:-1, again], 1)
-            anew = huber_squares(scores[:, again] / np.sqrt(levels)) * levels / driver_mean[again]
-            np.copyto(anew, 1, where=~seen[:, again])
             if len(again):
+                levels = np.maximum(variances[:-1, again], 1)
+                anew = huber_squares(scores[:, again] / np.sqrt(levels)) * levels
+                anew = np.where(seen[:, again], anew / driver_mean[again], 1)
                 averages[:, :, again] = garch.averages(anew, components, averages[:, 0, again])
-            variances = garch.level(averages, components)
+                variances = garch.level(averages, components)
         driver /= variances[:-1]
         scores /= np.sqrt(variances[:-1])
         if known is None:

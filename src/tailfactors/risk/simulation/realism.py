@@ -6,9 +6,7 @@ import pandas as pd
 from tailfactors.arrays import Floats
 from tailfactors.errors import DataError, require_count
 from tailfactors.factors.model import FactorModel, require_model
-from tailfactors.factors.risk_model import (
-    Method,
-)
+from tailfactors.factors.risk_model import Method
 from tailfactors.parallel.blas import threads_for
 from tailfactors.risk.simulation.simulate import simulate
 from tailfactors.stats import moments

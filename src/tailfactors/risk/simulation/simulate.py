@@ -10,12 +10,7 @@ import pandas as pd
 from tailfactors.arrays import Floats
 from tailfactors.data.output import PARQUET, atomic_path
 from tailfactors.errors import OptionError, require_choice, require_count
-from tailfactors.factors.risk_model import (
-    Method,
-    RiskModel,
-    Start,
-    require_risk_model,
-)
+from tailfactors.factors.risk_model import Method, RiskModel, Start, require_risk_model
 from tailfactors.parallel import Progress
 from tailfactors.parallel.blas import threads_for, unthrottled
 

@@ -12,7 +12,7 @@ from tailfactors.errors import OptionError, collected_notices, listing, notify
 from tailfactors.factors.model import FactorModel
 from tailfactors.factors.risk_model import RiskModel, require_risk_model
 from tailfactors.risk.books import books_for
-from tailfactors.risk.doubts import MATERIAL, held_doubts
+from tailfactors.risk.doubts import MATERIAL, held_doubts, loss_style
 from tailfactors.risk.exposures import Holdings, as_exposures, on_model
 from tailfactors.risk.outcome import Stress, floored, outcome
 from tailfactors.stats.low_rank import LowRankCovariance
@@ -90,7 +90,7 @@ def doubts_in_shock(
         other = loss_in(moved(model.without_doubts(), [move])[:, 0])
     if abs(other - loss) <= MATERIAL * abs(loss):
         return []
-    style = ",.0f" if abs(loss) >= 1000 else ".4g"
+    style = loss_style(loss)
     return [
         f"The stress test counts {jumps} as real, and loses {loss:{style}}; as an error in the "
         f"data, it would lose {other:{style}}."
