@@ -63,6 +63,16 @@ def test_a_table_never_overwrites_an_input(prices, capsys):
     assert [path.name for path in Path().iterdir()] == ["out_weights.csv"]
 
 
+@pytest.mark.parametrize(
+    ("name", "table"), [("fat-tailed", "out_weights.csv"), ("non-normal-pca", "out_periods.csv")]
+)
+def test_a_table_never_overwrites_the_yields(prices, capsys, name, table):
+    steps = np.random.default_rng(0).normal(0, 0.02, (len(prices), 2))
+    pd.DataFrame(3 + steps.cumsum(axis=0), prices.index, ["2 Yr", "10 Yr"]).to_csv(table)
+    assert study(f"{name} prices.csv --yields {table} -o out.html --workers 1") == 1
+    assert "also an input" in capsys.readouterr().err
+
+
 def test_a_failed_write_leaves_no_file(prices, monkeypatch):
     write = Path.write_text
 

@@ -10,7 +10,7 @@ from cyclopts import App
 
 from tailfactors.cli.console import print_findings, print_table, progress_bar
 from tailfactors.cli.flags.fitting import Files, Json, Keep, Output, Workers, kept_returns
-from tailfactors.cli.flags.inputs import Reading, load_panel
+from tailfactors.cli.flags.inputs import Reading, files_read, load_panel
 from tailfactors.cli.flags.unused import refuse_unused
 from tailfactors.cli.results import with_notices
 from tailfactors.cli.streams import notices_so_far, say, show
@@ -83,7 +83,7 @@ def fat_tailed(
     from tailfactors.report.fat_tailed_study import fat_tailed_report
     from tailfactors.studies.fat_tailed import FatTailedStudy, fat_tailed_study
 
-    paths = _table_paths(output, FatTailedStudy, [*files, membership])
+    paths = _table_paths(output, FatTailedStudy, [*files_read(files, reading), membership])
     kept = kept_returns(keep, screen)
     spells = read_membership(membership) if membership else None
     groups = [files] if years is not None else [[file] for file in files]
@@ -162,7 +162,7 @@ def non_normal_pca(
         refuse_unused(
             "without --index: add it", index_column=index_column, index_values=index_values
         )
-    paths = _table_paths(output, NonNormalPcaStudy, [*files, index])
+    paths = _table_paths(output, NonNormalPcaStudy, [*files_read(files, reading), index])
     panels = [load_panel(files, reading)]
     if index:
         panels.append(load_panel([index], Reading(column=index_column, values=index_values)))
