@@ -10,9 +10,7 @@ from skfolio.prior import ReturnDistribution
 from tailfactors.arrays import Floats
 from tailfactors.errors import OptionError
 from tailfactors.factors.model import FactorModel
-from tailfactors.factors.risk_model import (
-    MOST_IN_MATRIX,
-)
+from tailfactors.factors.risk_model import MOST_IN_MATRIX
 from tailfactors.portfolio.inputs.optimizer_inputs import OptimizerInputs
 from tailfactors.risk.simulation.simulate import simulate
 from tailfactors.stats.low_rank import LowRankCovariance

@@ -16,7 +16,6 @@ from rich.table import Table
 from rich.text import Text
 
 from tailfactors.cli.streams import printable, show
-from tailfactors.cli.streams import say as say
 from tailfactors.data.calendar import period_label
 
 if TYPE_CHECKING:

@@ -21,19 +21,12 @@ from tailfactors.parallel import Progress, begun
 from tailfactors.portfolio.beliefs.views import ExpectedReturns
 from tailfactors.portfolio.mandates.mandate import Mandate
 from tailfactors.report.evidence import Evidence
-from tailfactors.report.formats import period_name
+from tailfactors.report.formats import opening, period_name
 from tailfactors.report.offers import Offers, offers
 from tailfactors.report.page import OUT_OF_SAMPLE, Facts, Finding, Report, Section
 from tailfactors.report.record import verdicts
 from tailfactors.report.record.results import Record
-from tailfactors.report.record.words import (
-    TERMS,
-    called,
-    mandate_in_words,
-    opening,
-    run_facts,
-    span,
-)
+from tailfactors.report.record.words import TERMS, called, mandate_in_words, run_facts, span
 from tailfactors.report.sections.backtest import benchmark_fact, lead_chart, record_section
 from tailfactors.report.sections.coverage import coverage_section
 from tailfactors.report.sections.data import data_section

@@ -57,7 +57,8 @@ class Evidence:
         self.panel, self.risk_free = model.panel.as_simple("the report"), risk_free
         self.model = model
         self.year, n_periods = model.periods_per_year, len(self.panel.dates)
-        self.window = min(max(usual_window(self.year), _SHORTEST_WINDOW), n_periods // 2)
+        usual = max(usual_window(self.year), _SHORTEST_WINDOW)
+        self.window = min(usual, n_periods // 2)
         is_possible = self.window >= max(0.95 * min(self.year, BASEL_PERIODS), _SHORTEST_WINDOW)
         self.is_tested = is_possible and wanted
         self.obstacle = (
@@ -68,7 +69,7 @@ class Evidence:
         )
         """Why there is no record, if there is none."""
         if not is_possible:
-            self.window = min(max(usual_window(self.year), _SHORTEST_WINDOW), n_periods)
+            self.window = min(usual, n_periods)
         # A matrix or an earlier model knows about periods after a window's end.
         self.options: dict[str, Any] = {
             name: value

@@ -63,6 +63,7 @@ BACKTEST_COLUMNS = [
     "turnover",
     "gross",
 ]
+ACTIVE_COLUMNS = ["benchmark_growth", "active_return", "tracking_error", "information_ratio"]
 # The folders of any path from a root; before a file's name, those with spaces or no root too.
 _ROOT, _PART = r"(?:[A-Za-z]:|~|\.{1,2}|\\)?[/\\]", r"[^\s/\\]+"
 _FILE = rf"{_PART}\.(?i:csv|tsv|txt|gz|zip|parquet|xls[xm]?|npz|toml|json)\b"
@@ -79,15 +80,14 @@ _TITLES = {
 }
 
 
-def backtest_columns(summary: pd.DataFrame) -> list[str]:
-    """The usual ones, and any mishap that befell some strategy."""
-    return BACKTEST_COLUMNS + [name for name in ("delistings", "ruined") if summary[name].any()]
+def mishap_columns(summary: pd.DataFrame) -> list[str]:
+    """Those that befell some strategy."""
+    return [name for name in ("delistings", "ruined") if summary[name].any()]
 
 
 def growth_table(summary: pd.DataFrame) -> pd.DataFrame:
     """Compound growth, and whichever of the active and the deflated figures there are."""
-    active = ["benchmark_growth", "active_return", "tracking_error", "information_ratio"]
-    return summary.filter(["growth", *active, "deflated_sharpe"])
+    return summary.filter(["growth", *ACTIVE_COLUMNS, "deflated_sharpe"])
 
 
 def factor_table(summary: pd.DataFrame) -> pd.DataFrame:
@@ -96,14 +96,18 @@ def factor_table(summary: pd.DataFrame) -> pd.DataFrame:
     return parts.rename(lambda name: name.removeprefix("from_")).rename_axis("source")
 
 
+def opening(words: str) -> str:
+    return words[:1].upper() + words[1:]
+
+
 def title_of(strategy: str) -> str:
-    return _TITLES.get(strategy, strategy[:1].upper() + strategy[1:])
+    return _TITLES.get(strategy, opening(strategy))
 
 
 def sentence(note: str) -> str:
     # A notice may open with a file's name, whose case must stay.
     starts_with_word = note.split(" ", 1)[0].replace("-", "").isalpha()
-    return (note[0].upper() + note[1:] if starts_with_word else note).rstrip(".") + "."
+    return (opening(note) if starts_with_word else note).rstrip(".") + "."
 
 
 def without_folders(note: str) -> str:
@@ -154,8 +158,7 @@ def labels_of(index: pd.Index) -> list[str]:
 def _heading(name: Any) -> str:
     if name in COLUMNS:
         return COLUMNS[name][0]
-    words = _label(name).replace("_", " ")
-    return words[:1].upper() + words[1:]
+    return opening(_label(name).replace("_", " "))
 
 
 def _label(label: Any) -> str:

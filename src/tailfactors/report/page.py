@@ -116,13 +116,8 @@ class KeyFigure:
 
 
 @dataclass(frozen=True)
-class KeyFigures:
-    items: Sequence[KeyFigure]
-
-
-@dataclass(frozen=True)
 class Card:
-    """A titled group that is kept on one printed page; charts and tables sit side by side."""
+    """A titled group that is kept on one printed page."""
 
     title: str
     blocks: Sequence["Block"]
@@ -140,7 +135,7 @@ class Fold:
 
 
 # A plain string is a paragraph.
-Block: TypeAlias = str | Heading | Chart | DataTable | Notes | Facts | KeyFigures | Card | Fold
+Block: TypeAlias = str | Heading | Chart | DataTable | Notes | Facts | Card | Fold
 
 
 @dataclass(frozen=True)

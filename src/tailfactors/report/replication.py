@@ -6,14 +6,7 @@ from dataclasses import replace
 import pandas as pd
 
 from tailfactors.errors import counted
-from tailfactors.report.page import (
-    Block,
-    DataTable,
-    Finding,
-    KeyFigure,
-    Report,
-    Section,
-)
+from tailfactors.report.page import Block, DataTable, Finding, KeyFigure, Report, Section
 from tailfactors.studies.papers.verdicts import (
     CLOSE,
     FAILS,
@@ -38,7 +31,7 @@ def study_report(
     replication: Replication,
     sections: Sequence[Section],
     facts: Mapping[str, str],
-    beside: Sequence[Block] = (),
+    beside: Sequence[Block],
 ) -> Report:
     """`beside` are charts of the paper's figures with ours."""
     claims, figures = replication.claims, replication.figures

@@ -26,14 +26,14 @@ from tailfactors.cli.flags.fitting import (
 from tailfactors.cli.flags.inputs import Reading, files_read, load_panel
 from tailfactors.cli.flags.mandates import NO_LIMITS, Limits
 from tailfactors.cli.results import deliver, save_page
-from tailfactors.data.dated_file import read_dated, read_dated_or
+from tailfactors.data.dated_file import read_dated
 from tailfactors.data.intake import as_panel
 from tailfactors.data.output import CSV, HTML, JSON, check_output
 from tailfactors.data.read import read_panel
 from tailfactors.data.side_tables import read_membership, read_series
 from tailfactors.errors import OptionError, require_count
 from tailfactors.portfolio.closed_forms.portfolios import CLOSED_FORMS
-from tailfactors.report.formats import backtest_columns, growth_table
+from tailfactors.report.formats import BACKTEST_COLUMNS, growth_table, mishap_columns
 from tailfactors.report.record.results import Record
 
 Name = Literal[
@@ -151,7 +151,7 @@ def backtest(
     names = dict.fromkeys([*(strategy or usual), *(name for name in STRATEGIES if name == against)])
     if volatility is not None and (not mandate or names.keys() & TARGETED):
         options["volatility"] = volatility
-    signal = read_dated_or(read_beliefs, expected_returns) if expected_returns else None
+    signal = read_beliefs(expected_returns)
     if mandate and mandate.uses_means and signal is not None:
         mandate = replace(mandate, expected_returns=signal)
         signal = signal if names.keys() & CLOSED_FORMS else None
@@ -188,9 +188,8 @@ def backtest(
         "notices": [notice for run in results.values() for notice in run.notices],
     }
     over_cash = "; mean and drawdown are over cash" * bool(record.run.cash.any())
-    shown = {
-        f"Out of sample, after costs{over_cash}": summary[[*backtest_columns(summary), "failures"]]
-    }
+    columns = [*BACKTEST_COLUMNS, *mishap_columns(summary), "failures"]
+    shown = {f"Out of sample, after costs{over_cash}": summary[columns]}
     shown["Returns"] = growth_table(summary)
     if by_factor:
         shown["Mean return a year by source, in percent"] = record.sources

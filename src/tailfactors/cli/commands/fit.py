@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any, Literal
 
-from tailfactors.cli.console import progress_bar, say
+from tailfactors.cli.console import progress_bar
 from tailfactors.cli.flags.currencies import AS_QUOTED, Converting
 from tailfactors.cli.flags.fitting import (
     DEFAULT_FITTING,
@@ -18,6 +18,7 @@ from tailfactors.cli.flags.inputs import Reading, files_read
 from tailfactors.cli.flags.models import ModelFiles, obtain_model
 from tailfactors.cli.flags.unused import refuse_unused
 from tailfactors.cli.results import deliver
+from tailfactors.cli.streams import say
 from tailfactors.data.output import MODEL, check_output
 from tailfactors.data.read import read_returns
 from tailfactors.data.side_tables import read_groups

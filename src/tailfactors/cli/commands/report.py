@@ -101,7 +101,7 @@ def report(
     yardstick: Any = read_dated_or(read_holdings, benchmark) if benchmark else None
     if is_dated(yardstick) and yardstick.shape[1:] == (1,):
         raise OptionError(f"{benchmark} is one series, not weights: give it to --against")
-    beliefs = read_dated_or(read_beliefs, expected_returns) if expected_returns else None
+    beliefs = read_beliefs(expected_returns)
     from tailfactors.report.build import build_report
 
     with progress_bar("Building the report") as progress:

@@ -2,12 +2,13 @@
 
 from typing import Any, Literal
 
-from tailfactors.cli.console import progress_bar, say
+from tailfactors.cli.console import progress_bar
 from tailfactors.cli.flags.fitting import DEFAULT_FITTING, Fitting, Json, OptionalOutput
 from tailfactors.cli.flags.inputs import Reading, files_read
 from tailfactors.cli.flags.models import ModelFiles, obtain_model
 from tailfactors.cli.flags.unused import refuse_unused
 from tailfactors.cli.results import deliver
+from tailfactors.cli.streams import say
 from tailfactors.data.output import CSV, PARQUET, check_output, csv_text, write_text
 from tailfactors.errors import OptionError
 from tailfactors.risk.simulation.realism import realism

@@ -10,12 +10,7 @@ from tailfactors.cli.flags.beliefs import ExpectedReturns, read_beliefs
 from tailfactors.cli.flags.cash import NO_INTEREST, RiskFree
 from tailfactors.cli.flags.costs import NO_RATES, Rates
 from tailfactors.cli.flags.currencies import AS_QUOTED, Converting
-from tailfactors.cli.flags.fitting import (
-    DEFAULT_FITTING,
-    Fitting,
-    Json,
-    OptionalOutput,
-)
+from tailfactors.cli.flags.fitting import DEFAULT_FITTING, Fitting, Json, OptionalOutput
 from tailfactors.cli.flags.holdings import PLAIN_LAYOUT, HoldingsLayout
 from tailfactors.cli.flags.inputs import Reading, files_read
 from tailfactors.cli.flags.mandates import NO_LIMITS, Limits

@@ -72,17 +72,16 @@ class HoldingsLayout:
         """For a command that has no use for money, and so none for the capital behind weights."""
         from tailfactors.data.holdings.reader import read_holdings
 
-        rates: dict[str, Any] = {"fx": exchange.fx, "base_currency": exchange.base_currency}
-        return read_holdings(path, prices=prices, **self._options() | rates)
+        return read_holdings(path, prices=prices, **self._options(exchange))
 
     def book(self, path: Path, prices: "Prices", exchange: Exchange) -> "Book":
         from tailfactors.data.holdings.reader import read_book
 
-        rates: dict[str, Any] = {"fx": exchange.fx, "base_currency": exchange.base_currency}
-        return read_book(path, prices, **self._options() | rates)
+        return read_book(path, prices, **self._options(exchange))
 
-    def _options(self) -> dict[str, Any]:
+    def _options(self, exchange: Exchange) -> dict[str, Any]:
         options = {name.removeprefix("holdings_"): flag for name, flag in asdict(self).items()}
+        options |= {"fx": exchange.fx, "base_currency": exchange.base_currency}
         return options | {"where": Reading(where=self.holdings_where).rows_wanted() or None}
 
     def require_file(self, path: Path | None) -> None:
@@ -101,11 +100,9 @@ class HoldingsFile(HoldingsLayout, Exchange):
         The currency to count in, as USD. By default, the holdings' own.
     """
 
-    def read(self, path: Path, prices: "Prices | None" = None) -> "Book":
+    def read(self, path: Path, prices: "Prices") -> "Book":
         """`prices`, such as a model's `history`, value the quantities and spell the tickers."""
-        from tailfactors.data.holdings.reader import read_book
-
-        return read_book(path, prices, **self._options())
+        return self.book(path, prices, self)
 
 
 PLAIN_LAYOUT, PLAIN_HOLDINGS = HoldingsLayout(), HoldingsFile()

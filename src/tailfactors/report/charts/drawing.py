@@ -1,4 +1,4 @@
-"""Charts as matplotlib figures, without touching the user's settings. No page needs this."""
+"""Charts as matplotlib figures, without touching the user's settings."""
 
 import io
 import re

@@ -27,7 +27,7 @@ class Trace:
     name: str
     _: KW_ONLY
     colour: str = ""
-    """A key of `colours.PALETTE`. By default a name has one colour throughout a report."""
+    """A key of `colours.PALETTE`, or a name. Each name has one colour throughout a report."""
 
 
 @dataclass(frozen=True, kw_only=True)

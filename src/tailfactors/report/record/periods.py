@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from tailfactors.data.calendar import local_dates, period_label
+from tailfactors.report.formats import opening
 from tailfactors.risk.stress.episodes import EPISODES
 from tailfactors.stats.moments import drawdown
 
@@ -72,8 +73,7 @@ def crises(earned: pd.DataFrame, periods_per_year: float) -> pd.DataFrame:
             if len(part):
                 words = " ".join(_SPELLINGS.get(word, word) for word in key.split("-"))
                 returns = (1 + part).prod() - 1
-                name = words[0].upper() + words[1:]
-                rows[name] = [*map(period_label, part.index[[0, -1]]), *returns]
+                rows[opening(words)] = [*map(period_label, part.index[[0, -1]]), *returns]
     table = pd.DataFrame([*rows.values()], [*rows], ["from", "to", *earned.columns])
     return table.rename_axis("crisis")
 

@@ -6,11 +6,11 @@ import pandas as pd
 
 from tailfactors.data.calendar import period_label
 from tailfactors.errors import counted, listing
-from tailfactors.report.formats import period_name
+from tailfactors.report.formats import opening, period_name
 from tailfactors.report.page import Finding, KeyFigure
 from tailfactors.report.record.periods import drawdowns
 from tailfactors.report.record.results import Record
-from tailfactors.report.record.words import called, opening
+from tailfactors.report.record.words import called
 
 # As a share of capital.
 _MUCH = 0.1

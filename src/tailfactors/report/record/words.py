@@ -8,7 +8,7 @@ import pandas as pd
 
 from tailfactors.data.calendar import period_label
 from tailfactors.errors import counted
-from tailfactors.report.formats import period_name, title_of
+from tailfactors.report.formats import opening, period_name, title_of
 
 if TYPE_CHECKING:
     from tailfactors.backtest.results.result import WalkForward
@@ -95,10 +95,6 @@ def called(title: str, noun: str = "strategy") -> str:
         return _IN_PROSE[title].format(noun)
     is_ours = title in MEANINGS and not title.startswith(("Kelly", "Ledoit", "Gerber"))
     return f"the {title.lower() if is_ours else title} {noun}"
-
-
-def opening(words: str) -> str:
-    return words[:1].upper() + words[1:]
 
 
 def mandate_in_words(mandate: "Mandate") -> str:

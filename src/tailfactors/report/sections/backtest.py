@@ -11,7 +11,7 @@ from tailfactors.data.frames import Table
 from tailfactors.errors import copied_notices, counted, listing
 from tailfactors.report.charts.kinds import Span
 from tailfactors.report.figures import portfolios as charts
-from tailfactors.report.formats import COLUMNS, growth_table, period_name
+from tailfactors.report.formats import COLUMNS, growth_table, mishap_columns, period_name
 from tailfactors.report.page import (
     Block,
     Chart,
@@ -37,7 +37,6 @@ from tailfactors.report.record.words import (
 from tailfactors.report.sections import through_time
 
 _COLUMNS = ["growth", "sharpe_ratio", "max_drawdown", "volatility", "es", "excess_kurtosis"]
-_MORE_COLUMNS = ["mean", "turnover"]
 # A shorter crisis would be a hairline on a chart of years.
 _VISIBLE = pd.Timedelta(days=20)
 _SHORT_TITLES = {
@@ -174,11 +173,10 @@ def _introduction(record: Record) -> str:
 
 def _results(record: Record) -> Iterator[Block]:
     table, run = record.table, record.run
-    mishaps = [name for name in ("delistings", "ruined") if record.summary[name].any()]
     cash = f"The mean is over cash, which earned {run.risk_free:.1%} a year" * bool(run.cash.any())
     yield DataTable(
         "out_of_sample",
-        table[[*_COLUMNS, *_MORE_COLUMNS, *mishaps]],
+        table[[*_COLUMNS, "mean", "turnover", *mishap_columns(record.summary)]],
         f"After costs. Growth is compound. {cash or 'Cash earned no interest'}. "
         f"ES is the average loss in the worst 2.5% of {period_name(run.periods_per_year)}s. "
         "Turnover is bought plus sold a year, in multiples of capital.",

@@ -3,11 +3,9 @@
 import pandas as pd
 
 from tailfactors.backtest.forecasts.risk_record import RiskBacktest
-from tailfactors.errors import (
-    counted,
-)
+from tailfactors.errors import counted
 from tailfactors.report.figures import risk as risk_figures
-from tailfactors.report.formats import period_name
+from tailfactors.report.formats import opening, period_name
 from tailfactors.report.page import (
     OUT_OF_SAMPLE,
     Block,
@@ -44,7 +42,7 @@ def coverage_section(record: RiskBacktest, name: str, in_money: bool = False) ->
             record.applicable()
             .drop(columns="verdict")
             .iloc[:1]
-            .set_axis(pd.Index([name[:1].upper() + name[1:]], name="book")),
+            .set_axis(pd.Index([opening(name)], name="book")),
             "Tests are p-values, and fail below 0.05: Kupiec's for the number of breaches, "
             "Christoffersen's for their coming in clusters, and the ES test for their size. An ES "
             "ratio above 1 means that losses exceeded the forecast, and the volatility ratio is "

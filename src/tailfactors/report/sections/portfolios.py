@@ -11,7 +11,7 @@ from tailfactors.factors.model import FactorModel
 from tailfactors.portfolio.expectations import past_cash
 from tailfactors.portfolio.summary import in_sample_returns, performance, results_in_doubt
 from tailfactors.report.figures import portfolios as charts
-from tailfactors.report.formats import period_name
+from tailfactors.report.formats import opening, period_name
 from tailfactors.report.page import (
     Block,
     Chart,
@@ -24,7 +24,7 @@ from tailfactors.report.page import (
     Notes,
     Section,
 )
-from tailfactors.report.record.words import MEANINGS, called, opening, span
+from tailfactors.report.record.words import MEANINGS, called, span
 from tailfactors.report.sections.through_time import by_group
 from tailfactors.risk.forecast import forecast_risk
 

@@ -8,7 +8,7 @@ from tailfactors.errors import counted
 from tailfactors.report.charts.kinds import HeatMap
 from tailfactors.report.figures import portfolios as charts
 from tailfactors.report.figures.risk import predicted_against_realised
-from tailfactors.report.formats import period_name
+from tailfactors.report.formats import ACTIVE_COLUMNS, period_name
 from tailfactors.report.page import Block, Chart, DataTable
 from tailfactors.report.record import periods
 from tailfactors.report.record.results import Record
@@ -95,10 +95,9 @@ def benchmark_blocks(record: Record) -> Iterator[Block]:
     if name != record.name and (record.earned[name] > -1).all():
         relative = charts.relative_growth(record.earned[record.name], record.earned[name])
         yield Chart("against_benchmark", relative)
-    columns = ["growth", "benchmark_growth", "active_return", "tracking_error", "information_ratio"]
     yield DataTable(
         "against_benchmark",
-        record.table.loc[[run for run in record.runs if run != name], columns],
+        record.table.loc[[run for run in record.runs if run != name], ["growth", *ACTIVE_COLUMNS]],
         "Active return is the mean a year over the benchmark's. Tracking error is its volatility, "
         "and the information ratio is the one over the other.",
     )
