@@ -75,6 +75,7 @@ def test_on_gaussian_data_the_portfolio_does_not_depend_on_the_rotation(options)
     np.testing.assert_allclose(
         tail.fat_tailed(model, **past), tail.kelly(principal, **past), atol=1e-8
     )
+    np.testing.assert_allclose(tail.combined(model, **past), tail.kelly(model, **past))
     np.testing.assert_allclose(tail.fat_tailed(model), tail.fat_tailed(principal), atol=1e-6)
 
 

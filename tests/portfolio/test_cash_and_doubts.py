@@ -158,3 +158,13 @@ def test_nothing_is_solved_twice_without_doubts_or_in_a_walk_forward(halved, mod
         assert job(model).any()
         with rebalancing(doubtful.assets, doubtful.panel.dates[-1]):
             assert job(doubtful).any()
+
+
+def test_a_rate_typed_as_text_is_refused_and_a_mark_for_no_rate_is_a_blank(returns, model):
+    rate, book = pd.Series(0.02, returns.index, object), {model.assets[0]: 1.0}
+    clean = tail.in_sample_returns(model, book, rate)
+    rate.iloc[5] = "."
+    pd.testing.assert_frame_equal(tail.in_sample_returns(model, book, rate), clean)
+    rate.iloc[6] = "3%"
+    with pytest.raises(tail.DataError, match="'3%' on 20"):
+        tail.in_sample_returns(model, book, rate)

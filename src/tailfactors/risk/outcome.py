@@ -10,6 +10,7 @@ from tailfactors.data.display import Displayed
 from tailfactors.errors import OptionError
 from tailfactors.factors.risk_model import RiskModel
 from tailfactors.risk.books import books_for
+from tailfactors.risk.doubts import loss_style
 from tailfactors.risk.exposures import Holdings, as_exposures, on_model
 
 
@@ -26,7 +27,8 @@ class Stress(Displayed):
     notices: tuple[str, ...] = ()
 
     def headline(self) -> str:
-        return f"Stress: a loss of {self.loss:.4g}, and the holdings that lose most"
+        style = loss_style(self.loss)
+        return f"Stress: a loss of {self.loss:{style}}, and the holdings that lose most"
 
     def _shown(self) -> pd.DataFrame:
         return self.by_asset.nlargest(10, "loss")

@@ -20,6 +20,7 @@ from tailfactors.errors import DataError, OptionError, collected_notices, listin
 from tailfactors.factors import imputation
 from tailfactors.factors.model import FactorModel, require_model
 from tailfactors.risk.books import as_books
+from tailfactors.risk.doubts import loss_style
 from tailfactors.risk.exposures import Exposures, Holdings, as_exposures, on_model
 from tailfactors.risk.outcome import Stress, outcome
 from tailfactors.risk.widening import currency_panel
@@ -109,9 +110,11 @@ def screen_notices(
             earned = earned_in(model, panel, rows)[0].copy()
             real, columns = _compounded(model, earned), panel.assets[doubts.columns]
             earned[doubts.rows - rows.start, model.assets.get_indexer(columns)] = doubts.corrected
+            loss, otherwise = loss_of(real), loss_of(_compounded(model, earned))
+            style = loss_style(max(abs(loss), abs(otherwise)))
             both_ways = (
-                f", and loses {loss_of(real):.4g}; as an error in the data, it would lose "
-                f"{loss_of(_compounded(model, earned)):.4g}"
+                f", and loses {loss:{style}}; as an error in the data, it would lose "
+                f"{otherwise:{style}}"
             )
         notices.append(f"The replay counts {panel.named(doubts)} as real{both_ways}.")
     return notices

@@ -95,7 +95,15 @@ def _rates(stated: pd.Series, panel: Panel) -> pd.Series:
     table = in_time_order(as_frame(stated, "risk_free"))
     if table.shape[1] != 1:
         raise DataError(f"risk_free must be one series, not {table.shape[1]}: choose a column")
-    rates = pd.to_numeric(table.iloc[:, 0], errors="coerce").dropna().astype(float)
+    cells = table.iloc[:, 0]
+    rates = pd.to_numeric(cells, errors="coerce")
+    # Text with no digit is a blank, as FRED's "." on a holiday is.
+    if len(unread := cells[rates.isna()].astype(str).loc[lambda text: text.str.contains(r"\d")]):
+        raise DataError(
+            f"risk_free has {unread.iloc[0]!r} on {period_label(unread.index[0])}, which is no "
+            f"number: {_FRACTION}"
+        )
+    rates = rates.dropna().astype(float)
     rates = rates.set_axis(local_dates(rates.index))
     _require_cover(rates.index, panel)
     if not (largest := rates.abs().max()) < 1:

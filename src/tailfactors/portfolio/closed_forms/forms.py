@@ -31,7 +31,7 @@ class Form:
     def on(self, model: FactorModel, uses_prior: bool) -> "Form":
         """Gaussian factors have no tails to tell apart, and the cube root needs their rotation."""
         is_blind = model.n_factors and model.rotation == "arbitrary" and not uses_prior
-        return FORMS["kelly"] if is_blind and self is FORMS["fat-tailed"] else self
+        return FORMS["kelly"] if is_blind and self.is_mixed else self
 
     @classmethod
     def combined(cls, tail_aversion: float) -> "Form":
