@@ -12,9 +12,9 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
+from tailfactors.data.holdings.reader import read_holdings
 from tailfactors.data.read import limits, read_panel
 from tailfactors.data.read.files import sources as files
-from tailfactors.data.side_tables import read_holdings
 from tailfactors.errors import DataError
 
 PACKERS = {

@@ -10,8 +10,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tailfactors.data.holdings.reader import read_holdings
 from tailfactors.data.read import read_returns
-from tailfactors.data.side_tables import read_groups, read_holdings, read_membership
+from tailfactors.data.side_tables import read_groups, read_membership
 from tailfactors.errors import TailFactorsError
 
 TICKERS = ["NA", "0700", "7203", "BRK.B", "Nestlé", "<b>x", "=1+1", "$x$", "[red]", "null", "A, B"]

@@ -2,9 +2,10 @@ import openpyxl
 import pandas as pd
 import pytest
 
+from tailfactors.data.holdings.reader import read_holdings
 from tailfactors.data.membership import members_on
 from tailfactors.data.output import csv_text
-from tailfactors.data.side_tables import read_groups, read_holdings, read_membership, read_series
+from tailfactors.data.side_tables import read_groups, read_membership, read_series
 from tailfactors.errors import TailFactorsError, TailFactorsWarning
 
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from tailfactors.arrays import Mask
 from tailfactors.data.panel import Panel
+from tailfactors.data.quality.naming import named_returns
 from tailfactors.data.quality.screen import Suspects
 from tailfactors.errors import counted
 
@@ -18,7 +19,8 @@ def corrections(panel: Panel, was_held: Mask, whose: str) -> list[str]:
         return []
     return [
         f"In the results of {whose}, {counted(len(errors), 'return')} counted as a split or a bad "
-        f"tick, and not as profit or loss: {panel.named(errors)}. keep= or screen=False (--keep, "
+        f"tick, and not as profit or loss: {named_returns(panel, errors)}. "
+        "keep= or screen=False (--keep, "
         "--no-screen) overrides."
     ]
 
@@ -31,7 +33,8 @@ def both_ways(
         return []
     return [
         f"The results of {whose} count as real {counted(len(doubts), 'jump')} that may be an error "
-        f"in the data: {panel.named(doubts)}. They show {' and '.join(figures)}; with the same "
+        f"in the data: {named_returns(panel, doubts)}. "
+        f"They show {' and '.join(figures)}; with the same "
         f"decisions and no such jump, {' and '.join(otherwise)}. Settle it with splits= or keep= "
         "(--split, --keep)."
     ]

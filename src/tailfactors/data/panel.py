@@ -343,16 +343,6 @@ class Panel:
         earned.flags.writeable = False
         return earned
 
-    def named(self, cells: Suspects, most: int = 5) -> str:
-        """The largest of these returns for a message, as 'JAVA on 2007-11-12 (+299%)'."""
-        sizes = self.simple(self.stated[cells.rows, cells.columns])
-        names = [
-            f"{self.assets[cells.columns[at]]} on "
-            f"{period_label(self.returns.index[cells.rows[at]])} ({sizes[at]:+.0%})"
-            for at in np.argsort(-np.abs(sizes), kind="stable")[:most]
-        ]
-        return ", ".join(names) + (f" and {len(sizes) - most:,} more" if len(sizes) > most else "")
-
     # What could be traded.
 
     @cached_property

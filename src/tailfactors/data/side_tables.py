@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from tailfactors.arrays import STAMP
-from tailfactors.data.holdings.reader import read_holdings as read_holdings
 from tailfactors.data.options import (
     DateKeywords,
     DateOrder,
@@ -21,8 +20,7 @@ from tailfactors.data.read.cells.date_spellings import looks_like_date
 from tailfactors.data.read.cells.dates import parse_dates
 from tailfactors.data.read.cells.numbers import is_text, read_numbers
 from tailfactors.data.read.files.sheets import quoted
-from tailfactors.data.read.tables.by_ticker import ByTicker, chosen_column, open_by_ticker
-from tailfactors.data.read.tables.by_ticker import FilePath as FilePath
+from tailfactors.data.read.tables.by_ticker import ByTicker, FilePath, chosen_column, open_by_ticker
 from tailfactors.data.read.tables.table import FileTable, choices, notify_look_alikes
 from tailfactors.data.read.vocabulary import first_named, word
 from tailfactors.errors import DataError, listing, notify

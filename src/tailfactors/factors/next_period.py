@@ -79,6 +79,11 @@ class NextPeriod(ABC):
         root = self.factor_root * self.volatilities[: self.n_factors]
         return self.loadings @ self.basis.T, root @ np.linalg.inv(self.basis)
 
+    def factor_moves(self) -> Floats:
+        """Assets × named factors: the return when one rises by its standard deviation."""
+        loadings, root = self.named_factors()
+        return loadings * np.linalg.norm(root, axis=0)
+
     def scenarios(self) -> Floats:
         """Scenarios × assets: r for each row of the shocks."""
         factors, residuals = np.split(self.shocks, [self.n_factors], axis=1)

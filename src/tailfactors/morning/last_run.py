@@ -12,6 +12,7 @@ import pandas as pd
 from tailfactors.arrays import Floats
 from tailfactors.data.book import Book
 from tailfactors.data.calendar import period_label
+from tailfactors.data.quality.naming import named_returns
 from tailfactors.errors import DataError, collected_notices, notify
 from tailfactors.factors.model import FactorModel, require_model
 from tailfactors.morning.forecasting import Forecasting
@@ -126,7 +127,7 @@ def _held_jumps(now: Exposures, previous: FactorModel, then: Exposures) -> str:
         return ""
     is_held = panel.assets[doubts.columns].isin(then.model.assets[then.held])
     is_new = panel.dates[doubts.rows] > previous.panel.dates[-1]
-    return panel.named(doubts.where(is_held & is_new), 3) if any(is_held & is_new) else ""
+    return named_returns(panel, doubts.where(is_held & is_new), 3) if any(is_held & is_new) else ""
 
 
 def _both_ways(

@@ -7,6 +7,7 @@ import pandas as pd
 
 from tailfactors.arrays import Floats, Mask
 from tailfactors.data.panel import Panel
+from tailfactors.data.quality.naming import named_returns
 from tailfactors.errors import TailFactorsError, collected_notices, notify
 from tailfactors.portfolio.mandates.rebalancing import is_rebalancing
 from tailfactors.risk.doubts import MATERIAL
@@ -16,7 +17,7 @@ def jumps_in_doubt(panel: Panel, assets: Mask) -> str:
     """Those of these assets, by name. A walk-forward drops its notices, and so has none."""
     if is_rebalancing() or not len(doubts := panel.doubts):
         return ""
-    return panel.named(doubts.where(assets[doubts.columns]), 3)
+    return named_returns(panel, doubts.where(assets[doubts.columns]), 3)
 
 
 def notify_moved_weights(

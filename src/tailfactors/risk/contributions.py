@@ -60,8 +60,7 @@ class Contributions:
 
     def by_factor(self) -> pd.DataFrame:
         """A factor's exposure is the profit when it rises by a period's standard deviation."""
-        loadings, root = self._scenarios.next_period.named_factors()
-        exposures = np.r_[self._weights @ loadings * np.linalg.norm(root, axis=0), np.nan]
+        exposures = np.r_[self._weights @ self._scenarios.next_period.factor_moves(), np.nan]
         return _table(
             pd.Index([*self._mapped.model.factors, "residual"], name="factor"),
             exposures,

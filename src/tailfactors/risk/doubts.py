@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from tailfactors.arrays import Floats
+from tailfactors.data.quality.naming import named_returns
 from tailfactors.factors.model import FactorModel
 from tailfactors.factors.risk_model import RiskModel
 from tailfactors.parallel.blas import threads_for
@@ -29,7 +30,7 @@ def held_doubts(model: FactorModel, weights: Floats) -> str:
     errors = np.abs(panel.outcomes[doubts.rows, doubts.columns] - doubts.corrected)
     stakes = errors[:, None] * np.abs(weights[doubts.columns])
     matters = (stakes > np.sqrt(model.next_period().variance(weights)) / 10).any(axis=1)
-    return panel.named(doubts.where(np.asarray(matters)), 3)
+    return named_returns(panel, doubts.where(np.asarray(matters)), 3)
 
 
 def doubts_in_forecast(

@@ -19,7 +19,7 @@ from tailfactors.data.book import Book
 from tailfactors.data.frames import ByAsset, Table
 from tailfactors.data.intake import as_panel
 from tailfactors.data.panel import Panel
-from tailfactors.data.rates.currencies import major_unit
+from tailfactors.data.rates.currency_codes import major_unit
 from tailfactors.data.rates.curve import BASIS_POINT, tenor_of
 from tailfactors.errors import DataError, OptionError, counted, listing
 from tailfactors.factors.model import FactorModel

@@ -14,6 +14,7 @@ from tailfactors.data.gaps import Gap
 from tailfactors.data.intake import as_panel, with_returns
 from tailfactors.data.merging.joining import joined
 from tailfactors.data.panel import Panel
+from tailfactors.data.quality.naming import named_returns
 from tailfactors.data.rates.bonds import bonds_of
 from tailfactors.data.rates.converting import converted_like, require_same_currency
 from tailfactors.errors import DataError, OptionError, collected_notices, listing, notify
@@ -103,7 +104,8 @@ def screen_notices(
         for cells in (panel.errors, panel.doubts)
     )
     if errors:
-        notices.append(f"Corrected in the replay, as splits or bad ticks: {panel.named(errors)}.")
+        named = named_returns(panel, errors)
+        notices.append(f"Corrected in the replay, as splits or bad ticks: {named}.")
     if doubts:
         both_ways = ""
         if loss_of and isinstance(rows, slice):
@@ -116,7 +118,7 @@ def screen_notices(
                 f", and loses {loss:{style}}; as an error in the data, it would lose "
                 f"{otherwise:{style}}"
             )
-        notices.append(f"The replay counts {panel.named(doubts)} as real{both_ways}.")
+        notices.append(f"The replay counts {named_returns(panel, doubts)} as real{both_ways}.")
     return notices
 
 

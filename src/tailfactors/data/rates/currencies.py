@@ -13,8 +13,7 @@ import pandas as pd
 from tailfactors.arrays import Floats
 from tailfactors.data.calendar import local_dates, period_label
 from tailfactors.data.options import ReadOptions
-from tailfactors.data.rates.currency_codes import CODE
-from tailfactors.data.rates.currency_codes import major_unit as major_unit
+from tailfactors.data.rates.currency_codes import CODE, major_unit
 from tailfactors.data.read.file_quotes import read_files
 from tailfactors.errors import DataError, collected_notices, listing, notify
 

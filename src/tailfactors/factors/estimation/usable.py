@@ -5,6 +5,7 @@ import numpy as np
 from tailfactors.arrays import Mask
 from tailfactors.data.gaps import Runs
 from tailfactors.data.panel import Panel
+from tailfactors.data.quality.naming import named_returns
 from tailfactors.data.runs import STALE_RUN
 from tailfactors.errors import counted, listing
 from tailfactors.factors.estimation.spans import root_lengths, spanned_gaps
@@ -25,12 +26,13 @@ def usable_returns(panel: Panel, scaling: Scaling) -> tuple[MaskedPanel, list[st
     if len(panel.errors):
         notices.append(
             f"Corrected {counted(len(panel.errors), 'return')} as splits or bad ticks: "
-            f"{panel.named(panel.errors)}. The audit (tailfactors check) lists them; "
+            f"{named_returns(panel, panel.errors)}. The audit (tailfactors check) lists them; "
             "keep= or screen=False (--keep, --no-screen) overrides."
         )
     if len(panel.doubts):
         notices.append(
-            f"In doubt, and counted as real: {panel.named(panel.doubts)}. State a split with "
+            f"In doubt, and counted as real: {named_returns(panel, panel.doubts)}. "
+            "State a split with "
             "splits= (--split), or vouch for a return with keep= (--keep)."
         )
     if scaling == "volatility" and len(panel.stale.columns):

@@ -9,8 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from tailfactors.data.dated_file import read_dated, read_dated_or
+from tailfactors.data.holdings.reader import read_holdings
 from tailfactors.data.read import read_panel, read_returns
-from tailfactors.data.side_tables import read_groups, read_holdings, read_series
+from tailfactors.data.side_tables import read_groups, read_series
 from tailfactors.errors import OptionError, require_choice, require_flag
 from tailfactors.portfolio.beliefs.files import read_expected_returns
 from tailfactors.portfolio.beliefs.means import HISTORY, PRIOR

@@ -8,7 +8,7 @@ from typing import Unpack
 import pandas as pd
 
 from tailfactors.data.frames import ByAsset, Table
-from tailfactors.data.side_tables import FilePath
+from tailfactors.data.read.tables.by_ticker import FilePath
 from tailfactors.data.toml import read_toml
 from tailfactors.errors import OptionError
 from tailfactors.factors.risk_model import RiskModel

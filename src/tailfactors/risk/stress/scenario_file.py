@@ -10,7 +10,7 @@ from typing import Any
 
 import pandas as pd
 
-from tailfactors.data.rates.currencies import major_unit
+from tailfactors.data.rates.currency_codes import major_unit
 from tailfactors.data.toml import read_toml
 from tailfactors.errors import OptionError, listing, require_between, require_count, require_flag
 from tailfactors.risk.stress.episodes import EPISODES

@@ -120,7 +120,7 @@ def asset_shocks(model: RiskModel, assets: ByAsset | None) -> pd.Series:
 
 def moved(model: RiskModel, moves: Sequence[Move]) -> Floats:
     """Assets × moves: every asset's return in each."""
-    returns = factor_moves(model) @ np.column_stack([move.factors for move in moves])
+    returns = model.next_period().factor_moves() @ np.column_stack([move.factors for move in moves])
     if spreading := [at for at, move in enumerate(moves) if move.spread and len(move.columns)]:
         returns[:, spreading] += _spread(
             model, [moves[at] for at in spreading], returns[:, spreading]
@@ -153,15 +153,11 @@ def _spread(model: RiskModel, moves: list[Move], so_far: Floats) -> Floats:
     return covariance.times(implied)
 
 
-def factor_moves(model: RiskModel) -> Floats:
-    """Assets × factors: the return when one factor rises by its forecast standard deviation."""
-    loadings, root = model.next_period().named_factors()
-    return loadings * np.linalg.norm(root, axis=0)
-
-
 def factor_stresses(model: RiskModel, weights: Holdings, deviations: float = 4) -> pd.DataFrame:
     """For each factor alone, the direction that hurts the book, and the loss."""
     model, weights = on_model(model, weights)
-    profits = books_for(model, weights).weights[:, 0] @ factor_moves(model) * deviations
+    profits = (
+        books_for(model, weights).weights[:, 0] @ model.next_period().factor_moves() * deviations
+    )
     direction = np.where(profits > 0, "falls", "rises").astype(object)
     return pd.DataFrame({"direction": direction, "loss": np.abs(profits)}, model.factors)

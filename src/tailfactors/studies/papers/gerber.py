@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from tailfactors.errors import listing
 from tailfactors.studies.papers.verdicts import (
     Claim,
     Replication,
     claims_table,
     compared,
     judged,
+    likeness,
     span,
 )
 
@@ -50,13 +50,11 @@ _FEWEST_STOCKS = 1000
 def replication(study: "NonNormalPcaStudy") -> Replication:
     periods = study.periods
     is_alike = periods.index.isin(_PERIODS) & (periods["assets"] >= _FEWEST_STOCKS)
-    others = [f"{name} ({count:,} assets)" for name, count in periods["assets"][~is_alike].items()]
     design = {
         f"its baskets hold {study.basket_size} assets": study.basket_size != 100,
         "its returns are not truncated at 30%": study.truncation != 0.30,
     }
-    differences = [text for text, differs in design.items() if differs]
-    alike = [] if differences else [*periods.index[is_alike]]
+    alike, differences = likeness(periods["assets"], is_alike, design)
     components = [f"PC{rank}" for rank in range(1, 11)]
     shares = study.by_period.reindex(columns=components)
     figures = {
@@ -73,7 +71,7 @@ def replication(study: "NonNormalPcaStudy") -> Replication:
         "for Security Returns”, 2019",
         "Baskets of 100 from about 5,000 US stocks, in ten periods of two years from 1998 to 2017, "
         "with returns truncated at 30%",
-        (*[f"it covers {listing(others, 4)}"] * bool(others), *differences),
+        differences,
         claims_table([*_share_claims(study), *_shape_claims(study)]),
         pd.concat(figures, names=["figure", "case"]),
     )

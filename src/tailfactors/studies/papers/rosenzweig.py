@@ -6,13 +6,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from tailfactors.errors import counted, listing
+from tailfactors.errors import counted
 from tailfactors.studies.papers.verdicts import (
     Claim,
     Replication,
     claims_table,
     compared,
     judged,
+    likeness,
     span,
 )
 
@@ -40,15 +41,13 @@ def replication(study: "FatTailedStudy") -> Replication:
     is_alike = buckets.index.isin(_BUCKETS) & buckets["assets"].between(
         _FEWEST_MEMBERS, _MOST_MEMBERS
     )
-    others = [f"{name} ({count:,} assets)" for name, count in buckets["assets"][~is_alike].items()]
     n_factors = study.correlations.shape[1]
     design = {
         f"it has {counted(n_factors, 'factor')}": n_factors != PAPER_FACTORS,
         f"its portfolios have {study.volatility:.1%} volatility": study.volatility != 0.10,
         "its returns are scaled by their volatility": study.settings["scaling"] != "none",
     }
-    differences = [text for text, differs in design.items() if differs]
-    alike = [] if differences else buckets.index[is_alike]
+    alike, differences = likeness(buckets["assets"], is_alike, design)
     figures = {
         f"{figure}, {portfolio}": compared(
             pd.Series(values, _BUCKETS, float),
@@ -64,7 +63,7 @@ def replication(study: "FatTailedStudy") -> Replication:
         "Jan Rosenzweig, “Fat Tailed Factors”, arXiv:2011.13637",
         "The members of the S&P 500 in four buckets of three years, from 2007 to 2018, with ten "
         "factors and 10% volatility",
-        (*[f"it covers {listing(others, 4)}"] * bool(others), *differences),
+        differences,
         claims_table([*_portfolio_claims(study), *_factor_claims(study)]),
         pd.concat(figures, names=["figure", "bucket"]),
     )

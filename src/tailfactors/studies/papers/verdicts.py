@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from tailfactors.errors import counted
+from tailfactors.arrays import Mask
+from tailfactors.errors import counted, listing
 
 HOLDS, IN_PART, FAILS, UNTESTED = "holds", "holds in part", "fails", "not tested"
 CLOSE, HIGHER, LOWER, OTHER_DATA = "close", "higher", "lower", "other data"
@@ -33,6 +34,19 @@ class Replication:
     """By claim: the verdict, and the evidence of the paper and of this study."""
     figures: pd.DataFrame
     """By figure and case: the paper's value, this study's, and how they compare."""
+
+
+def likeness(
+    assets: pd.Series, is_alike: Mask, design: dict[str, bool]
+) -> tuple[list[str], tuple[str, ...]]:
+    """The cases that can be set beside the paper's, and how the study differs from it.
+
+    `assets` counts them by case, and `design` says whether each of its statements is true.
+    """
+    others = [f"{name} ({count:,} assets)" for name, count in assets[~is_alike].items()]
+    differences = [text for text, differs in design.items() if differs]
+    alike = [] if differences else [*assets.index[is_alike]]
+    return alike, (*[f"it covers {listing(others, 4)}"] * bool(others), *differences)
 
 
 def claims_table(claims: Iterable[Claim]) -> pd.DataFrame:
