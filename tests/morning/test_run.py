@@ -110,7 +110,8 @@ def test_increments_are_full_recomputations_for_minimum_variance():
     np.testing.assert_allclose(
         longer.by_asset["incremental_es"][model.assets] / longer.es,
         run.by_asset["incremental_es"][model.assets] / run.es,
-        atol=1e-5,
+        # They are for the horizon's average period, whose levels are not quite tomorrow's.
+        atol=2e-3,
     )
     assert any("scaled to the horizon" in notice for notice in longer.notices)
 
@@ -317,4 +318,4 @@ def test_the_last_runs_figure_is_what_that_run_gave():
     run = tail.risk_run(today, BOOK, previous=before)
     assert run.change.loc["last run", "es"] == pytest.approx(alone, rel=1e-6)
     then, now = (exposures(each, BOOK).model.next_period() for each in (before, today))
-    np.testing.assert_allclose(now.history[:-1], then.history, atol=1e-5)
+    np.testing.assert_allclose(now.history.shocks[:-1], then.history.shocks, atol=1e-5)

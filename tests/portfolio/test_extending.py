@@ -207,7 +207,7 @@ class OwnFactors(Own):
             0 * form.loadings + loadings,
             0 * form.factor_covariance + root.T @ root,
             0 * form.specific_variances + ahead.covariance.diagonal,
-            0 * form.residual_root + ahead.covariance.root[len(root) :],
+            pd.DataFrame(ahead.covariance.root[len(root) :], columns=self.assets),
         )
 
 

@@ -37,23 +37,22 @@ WIDE_BOOKS = {
 
 def twin(model, book, horizon, count, compounds=True):
     """Batches × paths × assets of profits: each holding compounded by a loop, on the same draws."""
-    scenarios = Scenarios(model.next_period(), horizon, 0.99, count, 0, compounds)
-    ahead = model.next_period()
-    group = np.minimum(np.arange(ahead.shocks.shape[1]), 1)
-    group[ahead.n_factors :] = -1
-    to_assets = np.vstack([ahead.loadings.T, np.eye(len(model.assets))])
-    profits = []
+    ahead = model.over(horizon)
+    scenarios = Scenarios(ahead, horizon, 0.99, count, 0, compounds)
+    factors, residuals = np.split(ahead.shocks * scenarios.volatilities, [ahead.n_factors], axis=1)
+    common, profits = factors @ ahead.loadings.T, []
     for batch in range(scenarios.n_batches):
-        for _, draws in scenarios.draws(batch):
+        by_market = [scenarios.draws(batch, market) for market in range(ahead.markets.max() + 1)]
+        for part in zip(*by_market, strict=True):
+            multiples = np.stack([draws.weights for _, draws in part], axis=3)[..., ahead.markets]
             worth = 1.0
-            for rows, weights in zip(draws.rows, draws.weights, strict=True):
-                series = ahead.shocks[rows[:, 0]] * scenarios.volatilities * weights[:, group]
-                returns = series @ to_assets
+            for rows, sizes in zip(part[0][1].rows[..., 0], multiples, strict=True):
+                returns = common[rows] * sizes[:, 0] + residuals[rows] * sizes[:, 1]
                 worth = worth * np.maximum(1 + returns, 0) if compounds else worth + returns
             profits.append(worth - 1)
     book = pd.Series(book).reindex(model.assets, fill_value=0).to_numpy()
-    sampled = ahead.shocks * ahead.volatilities * scenarios.matched @ to_assets @ book
-    size = tail.forecast_risk(model, pd.Series(book, model.assets)).volatility / sampled.std()
+    sampled = (common + residuals) @ book
+    size = np.sqrt(book @ ahead.covariance.dense() @ book) / sampled.std()
     return size * book * np.vstack(profits).reshape(scenarios.n_batches, -1, len(book))
 
 

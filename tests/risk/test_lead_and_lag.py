@@ -68,14 +68,14 @@ def test_contributions_add_up_over_a_horizon(model):
 
 def test_an_optimiser_is_given_no_credit_for_a_reversal(model):
     regions = BOOKS["regions"].reindex(model.assets, fill_value=0).to_numpy()
-    plain = regions @ model.next_period().averaged_over(63).covariance.dense() @ regions
+    plain = regions @ model.next_period().held_for(63).covariance.dense() @ regions
     assert regions @ model.over_year().covariance.dense() @ regions < 0.6 * plain
     assert regions @ model.holding_covariance() @ regions > 0.95 * plain
 
 
 def test_the_compact_covariance_is_the_whole_product(model):
     mapping = model.lead_lag.books_over(252, np.eye(len(model.assets)))
-    expected = mapping.T @ model.next_period().averaged_over(63).covariance.dense() @ mapping
+    expected = mapping.T @ model.next_period().held_for(63).covariance.dense() @ mapping
     np.testing.assert_allclose(
         model.over_year().covariance.dense(), expected, atol=0.003 * expected.max()
     )
@@ -127,7 +127,7 @@ def test_independent_periods_are_left_alone():
     panels = (hard_panel(750, 30, 3, seed).to_numpy() for seed in range(40))
     assert sum(find_lead_lag(panel, np.ones(30, bool)) is not None for panel in panels) <= 3
     model = tail.fit(planted_panel().returns, method="pca")
-    assert model.lead_lag is None and model.over(10) is model.next_period()
+    assert model.lead_lag is None and model.over(10) is model.next_period().averaged_over(10)
 
 
 def test_one_bouncing_price_among_many_is_found_and_keeps_its_beta():

@@ -56,9 +56,12 @@ def _without_jumps(
     own, volatilities = np.zeros_like(factors), model.volatilities.to_numpy()
     scales = np.where(volatilities > 0, volatilities, np.inf)
     scores = np.divide(observed.values, scales, dtype=np.float32)
-    rows, sizes = Jumps.taken_from(scores, model.in_factors, volatilities)
-    if not len(rows):
+    jumps = Jumps.taken_from(scores, model.in_factors, volatilities)
+    if not len(jumps.sizes):
         return factors, own
+    rows, places = np.unique(jumps.periods, return_inverse=True)
+    sizes = np.zeros((len(rows), len(scales)))
+    sizes[places, jumps.assets] = jumps.sizes
     shared, jumpy = factors.copy(), observed.rows(rows)
     shared[rows] = model.factors_in(MaskedPanel(jumpy.values - sizes, jumpy.missing))
     own[rows] = sizes @ model.factor_weights.to_numpy()

@@ -9,8 +9,8 @@ from tailfactors.data.panel import Panel
 from tailfactors.factors.aligning import as_single_periods
 from tailfactors.factors.estimation.usable import usable_returns
 from tailfactors.factors.revisions import first_revisable_row
+from tailfactors.factors.volatility.decomposition import FactorTables
 from tailfactors.factors.volatility.dynamics import Dynamics
-from tailfactors.factors.volatility.fitting import FactorTables
 from tailfactors.stats.masked import MaskedPanel
 
 if TYPE_CHECKING:

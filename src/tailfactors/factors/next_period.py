@@ -92,20 +92,19 @@ class NextPeriod(ABC):
         scenarios += residuals * own
         return scenarios
 
-    @property
-    def groups(self) -> list[slice]:
-        """The series whose volatilities move together along a path; the residuals come last."""
-        factors = [slice(0, self.n_factors)] if self.n_factors else []
-        return [*factors, slice(self.n_factors, None)]
-
     def averaged_over(self, horizon: int) -> "NextPeriod":
         """The forecast of the average period in a horizon, with no lead or lag."""
         return self
 
-    def volatilities_over(self, horizon: int) -> Floats:
-        """σ, with whatever `volatility_paths` leaves out averaged over the horizon."""
-        return self.volatilities
+    def held_for(self, horizon: int) -> "NextPeriod":
+        """The same for choosing a portfolio, which must not trade on what will pass."""
+        return self
 
-    def volatility_paths(self, rows: Integers) -> Floats:
-        """Steps × paths × groups: the multiple of σ on paths that draw these rows of shocks."""
-        return np.ones((*rows.shape, len(self.groups)), np.float32)
+    @property
+    def markets(self) -> Integers:
+        """A number an asset. The volatilities of those that share one move together on a path."""
+        return np.zeros(len(self.loadings), np.intp)
+
+    def volatility_paths(self, rows: Integers, market: int) -> Floats:
+        """Steps × paths × (factors, residuals): the multiple of σ where these rows are drawn."""
+        return np.ones((*rows.shape, 2), np.float32)

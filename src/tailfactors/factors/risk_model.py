@@ -122,11 +122,12 @@ class RiskModel:
         return None
 
     def over(self, horizon: int, ahead: NextPeriod | None = None) -> NextPeriod:
-        """What a horizon's paths are drawn from: the next period, or `ahead`, with lead and lag."""
+        """What a horizon's paths are drawn from: its average period, from today or from `ahead`."""
         ahead = ahead or self.next_period()
-        if horizon == 1 or self.lead_lag is None:
+        if horizon == 1:
             return ahead
-        return AveragePeriod(ahead, ahead.volatilities_over(horizon), self.lead_lag, horizon)
+        ahead = ahead.averaged_over(horizon)
+        return AveragePeriod(ahead, self.lead_lag, horizon) if self.lead_lag else ahead
 
     def over_year(self) -> NextPeriod:
         """The coming quarter's average period, with a year's lead and lag."""
@@ -142,10 +143,8 @@ class RiskModel:
         return self.lead_lag.added_to(covariance, self.year) if self.lead_lag else covariance
 
     def _lagged(self, lead_lag: LeadLag | None) -> NextPeriod:
-        ahead = self.next_period().averaged_over(max(round(self.year / 4), 1))
-        if lead_lag is None:
-            return ahead
-        return AveragePeriod(ahead, ahead.volatilities, lead_lag, self.year)
+        ahead = self.next_period().held_for(max(round(self.year / 4), 1))
+        return AveragePeriod(ahead, lead_lag, self.year) if lead_lag else ahead
 
     @property
     def year(self) -> int:

@@ -43,8 +43,7 @@ def risk_shares(
     # so its slope in each exposure has those three parts.
     profits = next_period.shocks @ (exposures * scenarios.matched).astype(np.float32)
     sampled = next_period.shocks.T @ profits * scenarios.matched
-    (sleeves,) = sleeves_of(scenarios, book)
-    total = _scenario_shares(sleeves, n_assets, measures)
+    total = _scenario_shares(sleeves_of(scenarios, book), measures)
     total += shares(_covariance_slopes(next_period, exposures)) - shares(sampled)
     return total[:n_assets], total[n_assets:]
 
@@ -67,28 +66,33 @@ def _shares(next_period: NextPeriod, holdings: Floats, factor: Floats, residual:
     return parts / np.where(totals != 0, totals, 1)
 
 
-def _scenario_shares(sleeves: Sleeves, n_assets: int, measures: Sequence[str]) -> Floats:
-    scenarios = sleeves.scenarios
-    next_period = scenarios.next_period
-    weights = np.zeros((*sleeves.pieces.shape, len(measures)))
+def _scenario_shares(sets: list[Sleeves], measures: Sequence[str]) -> Floats:
+    scenarios = sets[0].scenarios
+    weights = [np.zeros((*sleeves.pieces.shape, len(measures))) for sleeves in sets]
     for batch in range(scenarios.n_batches):
-        profits = batch_profits([sleeves], batch)[:, 0].astype(float)
-        weights += piece_weights(sleeves, batch, _emphasis(scenarios, profits, measures))
-    *by_group, own = weights.reshape(
-        len(next_period.groups), len(next_period.shocks), *weights.shape[1:]
+        emphasis = _emphasis(scenarios, batch_profits(sets, batch)[:, 0].astype(float), measures)
+        for sleeves, total in zip(sets, weights, strict=True):
+            total += piece_weights(sleeves, batch, emphasis)
+    holdings, factor, residual = zip(*map(_slopes, sets, weights), strict=True)
+    return _shares(
+        scenarios.next_period, np.hstack(holdings), np.hstack(factor), np.sum(residual, axis=0)
     )
-    factor = np.empty((next_period.n_factors, *weights.shape[1:]))
-    for span, part in zip(next_period.groups, by_group, strict=False):
-        factor[span] = np.tensordot(next_period.shocks[:, span].T, part, 1)
-    factor *= scenarios.volatilities[: next_period.n_factors, None, None]
 
-    holdings, residual = np.zeros((n_assets, weights.shape[1])), np.zeros((n_assets, len(measures)))
+
+def _slopes(sleeves: Sleeves, weights: Floats) -> tuple[Floats, Floats, Floats]:
+    """What `_shares` takes, from the weights of these sleeves' pieces."""
+    next_period = sleeves.scenarios.next_period
+    (n_assets, n_factors), (common, own) = next_period.loadings.shape, np.split(weights, 2)
+    factor = np.tensordot(next_period.shocks[:, :n_factors].T, common, 1)
+    factor *= sleeves.scenarios.volatilities[:n_factors, None, None]
+
+    holdings, residual = (np.zeros((n_assets, size)) for size in weights.shape[1:])
     amounts = 1 if sleeves.amounts is None else sleeves.amounts.T
     holdings[sleeves.assets] = sleeves.mixes * amounts
     by_sleeve = np.tensordot(sleeves.residuals.T, own.astype(np.float32), 1)
     in_its_own = by_sleeve[np.arange(len(by_sleeve)), np.abs(sleeves.mixes).argmax(axis=1)]
     residual[sleeves.assets] = in_its_own * sleeves.residual_volatilities[:, None]
-    return _shares(next_period, holdings, factor, residual)
+    return holdings, factor, residual
 
 
 def _emphasis(scenarios: Scenarios, profits: Floats, measures: Sequence[str]) -> Floats:

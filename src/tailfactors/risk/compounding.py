@@ -20,8 +20,13 @@ _CELLS_AT_ONCE = 2**18
 
 def batch_profits(sets: list[Sleeves], batch: int) -> Floats:
     """Scenarios × books."""
-    parts = [_profits(sets, draws) for _, draws in sets[0].scenarios.draws(batch)]
-    return parts[0] if len(parts) == 1 else np.concatenate(parts)
+    scenarios = sets[0].scenarios
+    profits = np.zeros((scenarios.batch_size, sets[0].n_books), np.float32)
+    for market in dict.fromkeys(sleeves.market for sleeves in sets):
+        held = [sleeves for sleeves in sets if sleeves.market == market]
+        for place, draws in scenarios.draws(batch, market):
+            profits[place] += _profits(held, draws)
+    return profits
 
 
 def piece_weights(sleeves: Sleeves, batch: int, emphasis: Floats) -> Floats:
@@ -30,7 +35,7 @@ def piece_weights(sleeves: Sleeves, batch: int, emphasis: Floats) -> Floats:
     `emphasis` is scenarios × measures.
     """
     weights = np.zeros((emphasis.shape[1], *sleeves.pieces.shape))
-    for place, draws in sleeves.scenarios.draws(batch):
+    for place, draws in sleeves.scenarios.draws(batch, sleeves.market):
         if sleeves.amounts is None:
             weights += (draws.by_path().T @ emphasis[place]).T[..., None]
             continue

@@ -1,7 +1,7 @@
 """Scenarios of each period's returns, as linear maps of a risk model's shocks.
 
 A scenario for one period is one row of shocks at today's volatilities. A scenario for several is a
-path of resampled rows, each weighted by where its group's volatility has moved to.
+path of resampled rows, each weighted by where its market's volatility has moved to.
 """
 
 from collections.abc import Iterator
@@ -23,9 +23,9 @@ _STEPS_AT_ONCE = 2**17
 
 @dataclass(frozen=True)
 class Draws:
-    """Some whole paths. Both arrays are steps × paths × groups.
+    """Some whole paths. Both arrays are steps × paths × 2.
 
-    They map *pieces*, which are what each group's shocks earn in each period of history, to paths.
+    They map *pieces* to paths: what the factors earn in each period of history, then the residuals.
     """
 
     rows: Integers
@@ -75,8 +75,8 @@ class Scenarios:
 
     @cached_property
     def volatilities(self) -> Floats:
-        """What multiplies each series' shocks, with its own level averaged over the horizon."""
-        return self.next_period.volatilities_over(self.horizon) * self.matched
+        """What multiplies each series' shocks."""
+        return self.next_period.volatilities * self.matched
 
     @property
     def batch_size(self) -> int:
@@ -90,13 +90,13 @@ class Scenarios:
         """Batches are independent, and of equal size."""
         return 1 if self.horizon == 1 else -(-self.n_scenarios // self.batch_size)
 
-    def draws(self, batch: int) -> Iterator[tuple[slice, Draws]]:
-        """A batch's paths in parts, each with its place in the batch; the same on every call."""
-        n_periods, n_groups = len(self.next_period.shocks), len(self.next_period.groups)
-        offsets = np.arange(n_groups, dtype=np.int32) * n_periods
+    def draws(self, batch: int, market: int) -> Iterator[tuple[slice, Draws]]:
+        """A batch's paths in parts, each with its place in it. Every market draws the same rows."""
+        n_periods = self.next_period.n_scenarios
+        offsets = np.array([0, n_periods], np.int32)
         if self.horizon == 1:
             rows = np.arange(n_periods, dtype=np.int32)[None, :, None] + offsets
-            yield slice(None), Draws(rows, np.ones(rows.shape, np.float32), n_groups * n_periods)
+            yield slice(None), Draws(rows, np.ones(rows.shape, np.float32), 2 * n_periods)
             return
         rng = np.random.default_rng([self.seed, batch])
         together = _STEPS_AT_ONCE // min(self.horizon, 128)
@@ -104,5 +104,5 @@ class Scenarios:
             count = min(together, self.batch_size - first)
             periods = rng.integers(n_periods, size=(self.horizon, count))
             rows = np.stack([periods + offset for offset in offsets], axis=2, dtype=np.int32)
-            draws = Draws(rows, self.next_period.volatility_paths(periods), n_groups * n_periods)
+            draws = Draws(rows, self.next_period.volatility_paths(periods, market), 2 * n_periods)
             yield slice(first, first + count), draws

@@ -68,23 +68,35 @@ class Garch:
         levels += 1 - float(weights.sum())
         return np.asarray(levels.reshape(averages.shape[1:]))
 
+    def levels(self, driver: Floats, start: float | None) -> Floats:
+        """h with one component, before each period of one driver and after the last."""
+        # Averaging 1 − s + s·x gives h itself.
+        news = 1 + self.share * (driver[:, None] - 1)
+        first = None if start is None else np.full((1, 1), start)
+        return self.averages(news, ONE_COMPONENT, first)[0, :, 0]
+
+    def mean_over(self, level: float, horizon: int) -> float:
+        """With one component, the mean over a horizon of E[h[t+k]] = 1 + (α + β)ᵏ·(h − 1)."""
+        kept = self.alpha + self.beta
+        return 1 + (level - 1) * (1 - kept**horizon) / (horizon * (1 - kept))
+
     def _decays(self, components: Components) -> Floats:
         return np.asarray(self.beta ** (1 / np.array([*components])))
 
-    def simulate(self, shocks: Floats, start: Floats) -> Floats:
+    def simulate(self, shocks: Floats, start: Floats | float) -> Floats:
         """h with one component, from a path's draws of u = x / h: h[t+1] = (α·u + β)·h + ω."""
         gains = shocks * self.alpha
         gains += self.beta
         return linear_recurrence(gains, 1 - self.alpha - self.beta, start)
 
 
-def leveraged_squares(returns: Floats, asymmetry: float) -> Floats:
-    """x = (1 + a)·r² after a fall, and (1 − a)·r² after a rise.
+def leveraged_squares(returns: Floats, asymmetry: Floats | float) -> Floats:
+    """x = (1 + a)·r² after a fall, and (1 − a)·r² after a rise, with `huber_squares` for r².
 
     This is the model of Glosten, Jagannathan and Runkle (1993), whose γ is 2·a·α.
     """
     weights = np.where(returns < 0, 1 + asymmetry, 1 - asymmetry).astype(returns.dtype)
-    return np.square(returns) * weights
+    return huber_squares(returns) * weights
 
 
 def huber_squares(scores: Floats) -> Floats:
@@ -139,7 +151,7 @@ def fit_garch(
     return Garch(alpha, beta, float(weights.sum(axis=(0, 2)) @ asymmetries))
 
 
-def linear_recurrence(gains: Floats, constant: float, start: Floats) -> Floats:
+def linear_recurrence(gains: Floats, constant: float, start: Floats | float) -> Floats:
     """h[t+1] = gains[t]·h[t] + constant, for every row and the one after, down axis 0."""
     levels = np.empty((len(gains) + 1, *gains.shape[1:]), gains.dtype)
     levels[0] = start

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tailfactors.arrays import Floats
+from tailfactors.arrays import Floats, Integers
 from tailfactors.stats.ewma import recency
 
 # Some shrinkage always stays, so that the covariance can be inverted.
@@ -10,15 +10,23 @@ _LEAST = 1e-4
 # A correlation above this is a real tie, as between two classes of one share.
 _TIED = 0.6
 _SCOUTED_ROWS, _SCOUTED_COLUMNS = 100, 2000
+_MOST_SAMPLED = 600
+_MOST_A_PARTNER = 0.07
 
 
-def correlation_shrinkage(shocks: Floats, pace: float) -> Floats:
-    """One intensity a column: the same for most, and far less for one with a close partner.
+def correlation_shrinkage(shocks: Floats, groups: Integers, pace: float) -> Floats:
+    """One intensity a column: its group's, and far less for one with a close partner.
 
     Shrinking a tie would overstate the risk of a pair trade many times over.
     """
     freedom = (1 - np.square(_closest_correlation(shocks))) / (1 - _TIED**2)
-    return np.maximum(_intensity(shocks, pace) * np.clip(freedom, 0, 1) ** 2, _LEAST)
+    members = (np.flatnonzero(groups == group) for group in range(groups.max() + 1))
+    # A sample of the columns measures the same share, at a cost that does not grow with them.
+    samples = (shocks[:, each[:: -(-len(each) // _MOST_SAMPLED)]] for each in members)
+    intensities = np.array([_intensity(sample, pace) for sample in samples])
+    # A few columns have too few pairs to show the noise, and little of it for an optimiser to use.
+    intensities = np.minimum(intensities, _MOST_A_PARTNER * (np.bincount(groups) - 1))
+    return np.maximum(intensities[groups] * np.clip(freedom, 0, 1) ** 2, _LEAST)
 
 
 def _closest_correlation(shocks: Floats) -> Floats:
@@ -46,8 +54,6 @@ def _intensity(shocks: Floats, pace: float) -> float:
     δ = Σᵢ≠ⱼ Var(sᵢⱼ) / Σᵢ≠ⱼ sᵢⱼ², where s is the recency-weighted second moment.
     """
     weights = recency(len(shocks), pace)
-    # A sample of the assets measures the same share, at a cost that does not grow with them.
-    shocks = shocks[:, :: -(-shocks.shape[1] // 600)]
     rows = shocks * np.sqrt(weights, dtype=np.float32)[:, None]
     products = (rows.T @ rows).astype(float)
     signal = np.square(products).sum() - np.square(np.diag(products)).sum()

@@ -16,15 +16,13 @@ _UNSPREAD = 0.002
 
 
 class AveragePeriod(NextPeriod):
-    """A·r, for the returns r of `base` at these volatilities, and the A of `lead_lag`."""
+    """A·r, for the returns r of `base` and the A of `lead_lag`."""
 
-    def __init__(
-        self, base: NextPeriod, volatilities: Floats, lead_lag: LeadLag, horizon: int
-    ) -> None:
+    def __init__(self, base: NextPeriod, lead_lag: LeadLag, horizon: int) -> None:
         self._base, self._lead_lag, self._horizon = base, lead_lag, horizon
         self.factor_root, self.basis = base.factor_root, base.basis
         self.loadings = self._mapped(base.loadings.T).T
-        common, self._own = np.split(volatilities, [base.n_factors])
+        common, self._own = np.split(base.volatilities, [base.n_factors])
         residuals = self._residuals()
         own = np.sqrt(residuals.variances())
         self._per_unit = 1 / np.where(own > 0, own, np.inf)
@@ -57,8 +55,8 @@ class AveragePeriod(NextPeriod):
         return np.hstack([factors, residuals * self._per_unit.astype(np.float32)])
 
     @property
-    def groups(self) -> list[slice]:
-        return self._base.groups
+    def markets(self) -> Integers:
+        return self._base.markets
 
-    def volatility_paths(self, rows: Integers) -> Floats:
-        return self._base.volatility_paths(rows)
+    def volatility_paths(self, rows: Integers, market: int) -> Floats:
+        return self._base.volatility_paths(rows, market)

@@ -15,7 +15,7 @@ from tailfactors.errors import ModelFileError
 
 Arrays = dict[str, np.ndarray]
 
-FORMAT, VERSION = "tailfactors model", 2
+FORMAT, VERSION = "tailfactors model", 3
 LARGEST_FILE = 16 * 2**30
 _LARGEST_MANIFEST = 2**28
 _MOST_ARRAYS = 64

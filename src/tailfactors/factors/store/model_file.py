@@ -89,7 +89,8 @@ def load_model(path: str | Path) -> FactorModel:
         if version == 1:
             manifest, arrays = from_version_1(manifest, arrays)
         model = _restore(manifest, arrays)
-        if "dynamics" in manifest:
+        # Earlier formats have no markets, so their dynamics are fitted afresh from their history.
+        if version >= 3:
             saved = dynamics_from(manifest["dynamics"], arrays, len(model.assets))
             object.__setattr__(model.origin or model, "saved_dynamics", saved)
     except (KeyError, IndexError, TypeError, ValueError) as error:

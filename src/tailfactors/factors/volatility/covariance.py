@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from tailfactors.arrays import Floats, Integers
-from tailfactors.stats.ewma import MEMORY_ROWS, recency
+from tailfactors.stats.ewma import MEMORY_ROWS
 
 # Correlations are measured on shocks clipped here, so that no one period sets them.
 _LARGEST_SHOCK = 4
@@ -44,13 +44,11 @@ class ShockCovariance:
     With S the second moments of ε, its covariance has Sᵢⱼ·√((1 − δᵢ)(1 − δⱼ)) off the diagonal.
     """
 
-    def __init__(
-        self, rows: Floats, shrinkage: Floats, pace: float, *, lasting: bool = False
-    ) -> None:
+    def __init__(self, rows: Floats, shrinkage: Floats, weights: Floats) -> None:
         """`rows` are `clipped` shocks, and `shrinkage` is δ."""
-        n_factors = rows.shape[1] - len(shrinkage)
+        self.n_rows, n_factors = len(rows), rows.shape[1] - len(shrinkage)
+        self._rows, self._weights, self._shrinkage = rows, weights, shrinkage
         self._factors, self._own = rows[:, :n_factors].astype(float), rows[:, n_factors:]
-        self._weights, self._shrinkage = recency(len(rows), pace, lasting=lasting), shrinkage
         weighted = self._factors.T * self._weights
         self._ridge = _RIDGE / len(rows)
         gram = weighted @ self._factors + np.eye(n_factors) * self._ridge
@@ -58,6 +56,9 @@ class ShockCovariance:
         self._cross = (weighted.astype(rows.dtype) @ self._own).astype(float)
         self.slopes = np.linalg.solve(gram, self._cross).T
         """Assets × factors."""
+
+    def weighted(self, weights: Floats) -> "ShockCovariance":
+        return ShockCovariance(self._rows, self._shrinkage, weights)
 
     @cached_property
     def variances(self) -> Floats:
@@ -88,3 +89,10 @@ class ShockCovariance:
         earned = self._own.astype(float) @ books
         earned -= self._factors @ (self.slopes.T @ books)
         return self._weights @ np.square(earned, out=earned)
+
+    def times(self, books: Floats) -> Floats:
+        """S·w for each book, in the precision of the shocks."""
+        dtype = self._own.dtype
+        earned = self._own @ books.astype(dtype) - self._factors @ (self.slopes.T @ books)
+        earned *= self._weights[:, None]
+        return (earned.T.astype(dtype) @ self._own).T - self.slopes @ (self._factors.T @ earned)

@@ -5,6 +5,7 @@ scenario for the next.
 """
 
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -12,100 +13,146 @@ import numpy as np
 from tailfactors.arrays import Floats, Integers
 from tailfactors.factors.next_period import NextPeriod
 from tailfactors.factors.volatility.covariance import ShockCovariance, clipped
+from tailfactors.factors.volatility.decomposition import FactorTables
 from tailfactors.factors.volatility.fitting import (
-    FactorTables,
     RiskParameters,
     VolatilityFit,
     fit_volatility,
 )
-from tailfactors.factors.volatility.layers import Filtered, Layer
-from tailfactors.factors.volatility.paths import Drivers, VariancePaths, typical_levels
+from tailfactors.factors.volatility.levels import Levels, States
+from tailfactors.factors.volatility.paths import Drivers, multiples_of_volatility
 from tailfactors.factors.volatility.signals import signal_rows
 from tailfactors.parallel.blas import threads_for
-from tailfactors.stats.garch import ONE_COMPONENT
+from tailfactors.stats.ewma import recency
 from tailfactors.stats.low_rank import LowRankCovariance
 from tailfactors.stats.masked import MaskedPanel
 
-_STEPS_AT_ONCE = 64
+# A period in which almost nothing moved, as on a holiday, weighs as one with this mean square.
+_CALMEST = 0.1
+
+
+@dataclass(frozen=True, eq=False)
+class FilteredHistory:
+    """A fit, where its layers stand after any later periods, and the shocks of all the periods."""
+
+    fit: VolatilityFit
+    now: States
+    shocks: Floats
+    moments: ShockCovariance
+    signals: Floats
+
+    @cached_property
+    def today(self) -> Levels:
+        return self.fit.layers.levels(self.now)
+
+    @cached_property
+    def drivers(self) -> Drivers:
+        return Drivers.of(self.fit, self.now.market_shocks)
+
+    def for_choosing(self) -> "FilteredHistory":
+        """With lasting weights, each divided by its period's root mean square shock.
+
+        That is half way to Tyler's estimator: an optimiser then leans less on a few large days.
+        The budget's signal is left out, since it would only bend what it measures.
+        """
+        n_rows, sizes = self.moments.n_rows, self.fit.markets.members.mean(axis=0)
+        common = sizes * self.fit.layers.markets.shares
+        shares = np.r_[common, sizes - common]
+        squares = np.maximum(shares @ self.drivers.squares[:, -n_rows:], _CALMEST)
+        plain = recency(n_rows, self.fit.pace, lasting=True)
+        weights = plain / np.sqrt(squares)
+        weights *= (plain @ squares) / (weights @ squares)
+        return replace(self, moments=self.moments.weighted(weights), signals=self.signals[1:])
 
 
 class Dynamics(NextPeriod):
-    """A fit, where its layers stand after any later periods, and the shocks of all the periods.
+    """A filtered history at some levels, which are today's unless they are given.
 
     What has a cell for each period and asset is built when asked for, which one period's VaR never
     does.
     """
 
-    def __init__(
-        self,
-        fit: VolatilityFit,
-        now: Filtered,
-        history: Floats,
-        rows: Floats,
-        signals: Floats,
-        held: int = 1,
-    ) -> None:
-        """`rows` are the recent `history`, clipped. Levels are averaged over the periods `held`."""
-        self.fit, self._now, self.history, self._signals = fit, now, history, signals
-        self.levels, self.basis = now.states_over(held), fit.decomposition.to_principal
-        self._rows = rows
-        self._moments = ShockCovariance(rows, fit.shrinkage, fit.pace, lasting=held > 1)
-        self.factor_root = self._moments.factor_root
-        self._growth = _spread_growth(self.levels)
-        self._slopes = self._at_todays_spreads(self._moments.slopes.T.copy()).T
-        common, own = _sizes(fit, self.levels)
-        self.unit_loadings = fit.loadings + self._slopes * own[:, None] / common
-        """Before each asset's own level."""
-        level = np.sqrt(self.levels[Layer.ASSET])
-        self.loadings = self.unit_loadings * level[:, None]
-        self.volatilities = np.concatenate([common, own * level])
+    def __init__(self, history: FilteredHistory, levels: Levels | None = None) -> None:
+        self.history, self.fit, self._moments = history, history.fit, history.moments
+        fit, levels = history.fit, levels or history.today
+        self.basis, self.factor_root = fit.decomposition.to_principal, self._moments.factor_root
+        common, own = np.split(fit.scales, [fit.n_factors])
+        factor, rest = np.sqrt(levels.markets).reshape(2, -1)
+        self._growth, self._lead = np.sqrt(levels.spreads), factor / rest
+        self._slopes = self._at_spreads(self._moments.slopes.T.copy())
+        usual = fit.loadings.T + self._slopes * own / common[:, None]
+        moved = fit.market_factors.stretch(usual.copy(), self._lead) * rest[fit.markets.labels]
+        # What the markets' levels do to a factor as a whole is its volatility, and not a loading.
+        swell = np.sqrt(fit.squared_size(moved) / fit.squared_size(usual))
+        level = np.sqrt(levels.assets)
+        self.loadings = moved.T / swell * level[:, None]
+        self.volatilities = np.concatenate([common * swell, own * level * rest[fit.markets.labels]])
+        self._averaged: dict[int, Dynamics] = {}
 
-    def _at_todays_spreads(self, residuals: Floats) -> Floats:
+    def _at_spreads(self, residuals: Floats) -> Floats:
         """In place, for each row. The map is symmetric, so it serves for exposures too."""
         return self.fit.spreads.stretch(residuals, self._growth)
 
+    def _at_markets(self, residuals: Floats) -> Floats:
+        """Likewise. What the named factors miss of a market's factor moves with its level too."""
+        return self.fit.market_residuals.stretch(residuals, self._lead)
+
+    def _before_markets(self, exposures: Floats) -> Floats:
+        return self.fit.market_residuals.for_books.stretch(exposures, self._lead)
+
     @cached_property
     def shocks(self) -> Floats:  # type: ignore[override]
-        shocks = self.history - self.history.mean(axis=0)
+        shocks = self.history.shocks - self.history.shocks.mean(axis=0)
         factors, residuals = np.split(shocks, [self.n_factors], axis=1)
-        self._at_todays_spreads(residuals)
-        residuals -= factors @ self._slopes.T.astype(np.float32)
+        self._at_spreads(residuals)
+        residuals -= factors @ self._slopes.astype(np.float32)
+        self._at_markets(residuals)
         return shocks
 
     @cached_property
     def residual_covariance(self) -> LowRankCovariance:  # type: ignore[override]
-        n_rows = len(self._rows)
-        root = np.empty((n_rows + len(self._signals), len(self.loadings)))
-        self._at_todays_spreads(self._moments.rows(out=root[:n_rows]))
+        n_rows, signals = self._moments.n_rows, self.history.signals
+        root = np.empty((n_rows + len(signals), len(self.loadings)))
+        self._at_spreads(self._moments.rows(out=root[:n_rows]))
         root[:n_rows] *= self._moments.kept
-        root[n_rows:] = self._signals
+        self._at_markets(root[:n_rows])
+        root[n_rows:] = signals
         return LowRankCovariance(self._moments.diagonal, root)
 
     @property
     def n_scenarios(self) -> int:
-        return len(self.history)
+        return len(self.history.shocks)
 
     def profits(self, weights: Floats) -> Floats:
-        exposures, n_factors = self.exposures(weights), self.n_factors
-        exposures[:n_factors] -= self._slopes.T @ exposures[n_factors:]
-        self._at_todays_spreads(exposures[n_factors:].T)
+        exposures = self.exposures(weights).T
+        factors, residuals = np.split(exposures, [self.n_factors], axis=1)
+        factors -= self._before_markets(residuals) @ self._slopes.T
+        self._at_spreads(residuals)
         # By book, which is how their tails are sorted.
-        profits = exposures.T.astype(np.float32) @ self.history.T
+        profits = exposures.astype(np.float32) @ self.history.shocks.T
         profits -= profits.mean(axis=1, keepdims=True)
         return profits.T
 
     def residual_variances(self) -> Floats:
-        moments, spreads = self._moments, self.fit.spreads
+        """Each residual x becomes x + p·m, for its loading p on its market's factor m."""
+        moments, spreads, labels = self._moments, self.fit.spreads, self.fit.markets.labels
         shared = moments.variances.copy()
         if len(self._growth):
             rows = spreads.stretched(moments.rows(spreads.assets), self._growth)
             shared[spreads.assets] = np.einsum("tn,tn->n", rows, rows)
-        return moments.diagonal + shared * moments.kept**2 + np.square(self._signals).sum(axis=0)
+        portfolios, loadings = self.fit.market_residuals
+        ties = moments.times(self._at_spreads(portfolios.T * moments.kept).T)
+        ties = self._at_spreads(ties.T) * moments.kept
+        slopes, of_markets = loadings @ (self._lead - 1), np.vecdot(ties, portfolios.T)
+        added = slopes * (2 * ties[labels, np.arange(len(labels))] + slopes * of_markets[labels])
+        shared = np.maximum(shared * moments.kept**2 + added, 0)
+        return moments.diagonal + shared + np.square(self.history.signals).sum(axis=0)
 
     def residual_variance(self, exposures: Floats) -> Floats:
         moments = self._moments
-        shared = moments.variance(self._at_todays_spreads(exposures.T * moments.kept).T)
-        chased = np.square(self._signals @ exposures).sum(axis=0)
+        books = self._before_markets(exposures.T.copy()) * moments.kept
+        chased = np.square(self.history.signals @ exposures).sum(axis=0)
+        shared = moments.variance(self._at_spreads(books).T)
         return shared + chased + moments.diagonal @ np.square(exposures)
 
     @classmethod
@@ -115,15 +162,23 @@ class Dynamics(NextPeriod):
         """With `known`, nothing is searched for or tested: the history is only filtered."""
         with threads_for():
             fit = fit_volatility(panel, tables, known)
-            signals = known.signals if known else _signals(fit, panel, tables)
-            return cls(
-                fit, fit.filtered, fit.shocks, next(clipped(fit.shocks, [len(fit.shocks)])), signals
-            )
+            signals = known.signals if known else signal_rows(fit, panel.values, tables)
+            (rows,) = clipped(fit.shocks, [len(fit.shocks)])
+            moments = ShockCovariance(rows, fit.shrinkage, recency(len(rows), fit.pace))
+            return cls(FilteredHistory(fit, fit.states, fit.shocks, moments, signals))
 
     @property
     def parameters(self) -> RiskParameters:
-        garch = {layer: fitted.garch for layer, fitted in self.fit.filtered.layers.items()}
-        return RiskParameters(garch, self.fit.shrinkage, self.fit.spreads, self._signals)
+        fit, (assets, markets, spreads) = self.fit, self.fit.layers
+        return RiskParameters(
+            assets.garch,
+            fit.markets,
+            markets.garch,
+            fit.spreads,
+            spreads.garch if spreads else None,
+            fit.shrinkage,
+            self.history.signals,
+        )
 
     def advanced(self, panel: MaskedPanel, factor_returns: Floats) -> "Dynamics":
         """After these further periods."""
@@ -134,73 +189,31 @@ class Dynamics(NextPeriod):
         self, panel: MaskedPanel, factor_returns: Floats, counts: Iterable[int]
     ) -> Iterator["Dynamics"]:
         """After each count of these further periods, which are filtered once."""
-        fit, n_known = self.fit, len(self.history)
-        filtered, shocks = fit.filter(panel, factor_returns, self._now, n_known)
-        history = np.concatenate([self.history, shocks])
-        stops = [n_known + count for count in counts]
-        for stop, rows in zip(stops, clipped(history, stops), strict=True):
-            now = filtered.without_last(len(history) - stop)
-            yield Dynamics(fit, now, history[:stop], rows, self._signals)
-
-    @cached_property
-    def drivers(self) -> Drivers:
-        return Drivers.of(self.fit, self._now, self.history)
-
-    @property
-    def groups(self) -> list[slice]:
-        return [group.span for group in self.fit.groups]
+        fit, before = self.fit, self.history
+        states, later = fit.filter(panel, factor_returns, before.now)
+        shocks = np.concatenate([before.shocks, later])
+        stops = [len(before.shocks) + count for count in counts]
+        for stop, rows in zip(stops, clipped(shocks, stops), strict=True):
+            now = states.without_last(len(shocks) - stop)
+            moments = ShockCovariance(rows, fit.shrinkage, recency(len(rows), fit.pace))
+            yield Dynamics(FilteredHistory(fit, now, shocks[:stop], moments, before.signals))
 
     def averaged_over(self, horizon: int) -> NextPeriod:
+        # The last one asked for is kept, since books are often forecast one by one.
+        if horizon not in self._averaged:
+            levels = self.fit.layers.levels(self.history.now, horizon)
+            self._averaged = {horizon: Dynamics(self.history, levels)}
+        return self._averaged[horizon]
+
+    def held_for(self, horizon: int) -> NextPeriod:
         with threads_for():
-            return Dynamics(self.fit, self._now, self.history, self._rows, self._signals, horizon)
+            levels = self.fit.layers.levels(self.history.now, horizon)
+            return Dynamics(self.history.for_choosing(), levels)
 
-    def volatilities_over(self, horizon: int) -> Floats:
-        """Paths move a typical asset's level, with one component. This is the rest of each own."""
-        garch, today = self._now.layers[Layer.ASSET].garch, self.levels[Layer.ASSET]
-        own = self._now.states_over(horizon)[Layer.ASSET] / today
-        typical = typical_levels(self.levels)[Layer.ASSET]
-        average = 1 + (typical - 1) / (garch.share or 1)
-        on_paths = garch.level(average[None], ONE_COMPONENT, horizon) / typical
-        return self.volatilities * np.sqrt(
-            np.r_[np.full(self.n_factors, np.median(own)), own] / on_paths
-        )
+    @property
+    def markets(self) -> Integers:
+        return self.fit.markets.labels
 
-    def volatility_paths(self, rows: Integers) -> Floats:
-        """The groups' levels, and a typical asset's, move with the shocks drawn."""
-        levels = typical_levels(self.levels)
-        paths = VariancePaths(self.fit, self.drivers, levels)
-        relative = np.empty((*rows.shape, len(self.groups)), np.float32)
-        for first in range(0, len(rows), _STEPS_AT_ONCE):
-            leg = slice(first, first + _STEPS_AT_ONCE)
-            variances = paths.typical(rows[leg])
-            for column, group in enumerate(self.fit.groups):
-                today = np.float32(levels[Layer.ASSET][0] * levels[group.layer][0])
-                relative[leg, :, column] = variances[column][..., 0] / today
-        return np.sqrt(relative, out=relative)
-
-
-def _sizes(fit: VolatilityFit, levels: dict[Layer, Floats]) -> list[Floats]:
-    """The factors' volatilities, and the residuals' before each asset's own level."""
-    sizes = fit.shock_sizes.copy()
-    for span, layer in fit.groups:
-        sizes[span] *= np.sqrt(levels[layer])
-    return [sizes[: fit.n_factors], sizes[fit.n_factors :]]
-
-
-def _spread_growth(levels: dict[Layer, Floats]) -> Floats:
-    return np.sqrt(levels.get(Layer.SPREAD, np.ones(0)))
-
-
-def _signals(fit: VolatilityFit, panel: MaskedPanel, tables: FactorTables) -> Floats:
-    common, own = _sizes(fit, fit.filtered.states)
-    shocks = fit.shocks.copy()
-    fit.spreads.stretch(shocks[:, fit.n_factors :], _spread_growth(fit.filtered.states))
-    return signal_rows(
-        panel.values,
-        shocks,
-        fit.loadings * common / np.where(own > 0, own, np.inf)[:, None],
-        own * np.sqrt(fit.filtered.states[Layer.ASSET]) * tables.tradable,
-        fit.shrinkage,
-        tables.periods_per_year,
-        fit.pace,
-    )
+    def volatility_paths(self, rows: Integers, market: int) -> Floats:
+        history = self.history
+        return multiples_of_volatility(self.fit, history.drivers, history.today, market, rows)

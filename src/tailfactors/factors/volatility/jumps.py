@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tailfactors.arrays import Floats, Integers, Mask
-from tailfactors.factors.volatility.layers import Layer, VolatilityFilter
+from tailfactors.factors.volatility.market_levels import MarketLevels
 from tailfactors.stats.masked import MaskedPanel
 
 # A move is the asset's own beyond this many deviations, or beyond this multiple of a move that a
@@ -18,9 +18,10 @@ _MOST_CAPPINGS, _LEAST_SHARE = 24, 1e-6
 
 
 class Jumps(NamedTuple):
-    rows: Integers
+    periods: Integers
+    assets: Integers
     sizes: Floats
-    """Those rows × assets, as returns."""
+    """As returns."""
 
     @classmethod
     def taken_from(cls, scores: Floats, in_factors: Mask, volatilities: Floats) -> "Jumps":
@@ -32,24 +33,22 @@ class Jumps(NamedTuple):
         is_wild = (sizes > _LONE_MOVE / _SHARED_MOVE) & peers
         wild = np.flatnonzero(is_wild.sum(axis=1, dtype=np.int32) >= rank)
         bounds[wild] = _SHARED_MOVE * np.partition(sizes[wild][:, peers], -rank, axis=1)[:, -rank]
-        cells = periods, assets = np.nonzero(sizes > bounds[:, None].astype(sizes.dtype))
-        rows, places = np.unique(periods, return_inverse=True)
+        beyond = np.flatnonzero(sizes > bounds[:, None].astype(sizes.dtype))
+        cells = periods, assets = np.divmod(beyond, len(peers))
         kept = np.copysign(np.maximum(2 * bounds[periods] - sizes[cells], 0), scores[cells])
-        jumps = np.zeros((len(rows), len(peers)))
-        jumps[places, assets] = (scores[cells] - kept) * volatilities[assets]
+        jumps = cls(periods, assets, (scores[cells] - kept) * volatilities[assets])
         scores[cells] = kept
-        return cls(rows, jumps)
+        return jumps
 
-    def restore(self, shocks: Floats, scales: Floats, run: VolatilityFilter) -> None:
-        """Add them to the residuals' shocks, in those units, and cap every shock; in place."""
-        own = slice(len(scales) - self.sizes.shape[1], None)
-        variances = (
-            run.residual_levels[self.rows] * run.result.layers[Layer.RESIDUALS].output_variance
-        )
-        shocks[self.rows, own] += (
-            self.sizes / np.where(scales > 0, scales, np.inf)[own] / np.sqrt(variances)
-        )
-        np.clip(shocks, -_LARGEST_SHOCK, _LARGEST_SHOCK, out=shocks)
+    def restore(self, shocks: Floats, scales: Floats, layer: MarketLevels, levels: Floats) -> None:
+        """Add them to the residuals' shocks in place, over their market's level d at the time."""
+        columns = layer.markets.count + layer.markets.labels[self.assets]
+        units = scales[self.assets] * np.sqrt(levels[self.periods, columns])
+        shocks[self.periods, self.assets] += self.sizes / units
+
+
+def cap_shocks(shocks: Floats) -> None:
+    np.clip(shocks, -_LARGEST_SHOCK, _LARGEST_SHOCK, out=shocks)
 
 
 def without_jumps(panel: MaskedPanel, means: Floats, volatilities: Floats) -> tuple[Floats, Floats]:
@@ -62,13 +61,16 @@ def without_jumps(panel: MaskedPanel, means: Floats, volatilities: Floats) -> tu
     is_jumpy = (reach > largest * volatilities) & (volatilities > 0)
     added, usual = np.zeros(len(means)), volatilities.copy()
     if len(jumpy := np.flatnonzero(is_jumpy)):
-        returns = panel.columns(is_jumpy).with_nan()
-        centres, spreads = mean, whole = np.nanmean(returns, axis=0), np.nanstd(returns, axis=0)
+        returns = np.ascontiguousarray(panel.columns(is_jumpy).with_nan().T)
+        mean, whole = np.nanmean(returns, axis=1), np.nanstd(returns, axis=1)
+        centres, spreads, going = mean.copy(), whole.copy(), np.arange(len(jumpy))
         for _ in range(_MOST_CAPPINGS):
-            most, before = largest[jumpy] * spreads, spreads
-            capped = np.clip(returns, centres - most, centres + most)
-            centres, spreads = np.nanmean(capped, axis=0), np.nanstd(capped, axis=0)
-            if (spreads > 0.95 * before).all():
+            before = spreads[going]
+            most = (largest[jumpy[going]] * before)[:, None]
+            capped = np.clip(returns[going] - centres[going, None], -most, most)
+            centres[going] += np.nanmean(capped, axis=1)
+            spreads[going] = np.nanstd(capped, axis=1)
+            if not len(going := going[spreads[going] <= 0.95 * before]):
                 break
         # An asset that does nothing but jump keeps its jumps.
         moves = spreads > _LEAST_SHARE * whole

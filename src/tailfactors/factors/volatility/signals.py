@@ -15,7 +15,9 @@ import numpy as np
 
 from tailfactors.arrays import Floats, Integers
 from tailfactors.factors.volatility.covariance import ShockCovariance, clipped
-from tailfactors.stats.ewma import MEMORY_ROWS
+from tailfactors.factors.volatility.decomposition import FactorTables
+from tailfactors.factors.volatility.fitting import VolatilityFit
+from tailfactors.stats.ewma import MEMORY_ROWS, recency
 from tailfactors.stats.low_rank import LowRankCovariance
 
 _N_SIGNALS = 3
@@ -27,22 +29,19 @@ _MOST_ASSETS = 600
 _SPANNED = 1e-4
 
 
-def signal_rows(
-    returns: Floats,
-    shocks: Floats,
-    loadings: Floats,
-    volatilities: Floats,
-    shrinkage: Floats,
-    periods_per_year: float,
-    pace: float,
-) -> Floats:
-    """Signals × assets: rows for the root of the residual shocks' covariance.
-
-    `volatilities` are the residuals' today, or zero for an asset that takes no part, and
-    `loadings` are in units of them, for a unit shock to each factor.
-    """
-    n_factors, usable = loadings.shape[1], np.flatnonzero(volatilities)
-    shocks, rows = shocks[-MEMORY_ROWS:], np.zeros((_N_SIGNALS, len(volatilities)))
+def signal_rows(fit: VolatilityFit, returns: Floats, tables: FactorTables) -> Floats:
+    """Rows for the root of the residual shocks' covariance: none, or all, with the budget first."""
+    n_factors, shrinkage, pace = fit.n_factors, fit.shrinkage, fit.pace
+    common, own = np.split(fit.scales, [n_factors])
+    today = fit.layers.levels(fit.states)
+    # In units of the residuals' volatilities, which are zero for an asset that takes no part.
+    loadings = fit.loadings * common / np.where(own > 0, own, np.inf)[:, None]
+    volatilities = own * np.sqrt(today.assets) * tables.tradable
+    usable, shocks = np.flatnonzero(volatilities), fit.shocks[-MEMORY_ROWS:]
+    if fit.layers.spreads:
+        shocks = shocks.copy()
+        fit.spreads.stretch(shocks[:, n_factors:], np.sqrt(today.spreads))
+    rows = np.zeros((_N_SIGNALS, len(volatilities)))
     cut = len(shocks) - len(shocks) // 4
     if len(shocks) - cut < max(_FEWEST_HELD_OUT, n_factors) or len(usable) < 2:
         return rows[:0]
@@ -52,7 +51,8 @@ def signal_rows(
     shocks = np.take(shocks, np.concatenate([np.arange(n_factors), n_factors + tested]), axis=1)
 
     def covariance(stop: int) -> tuple[LowRankCovariance, Floats]:
-        fitted = ShockCovariance(next(clipped(shocks[:stop], [stop])), shrinkage[tested], pace)
+        (known,) = clipped(shocks[:stop], [stop])
+        fitted = ShockCovariance(known, shrinkage[tested], recency(stop, pace))
         exposures = loadings[tested] + fitted.slopes
         root = np.empty((n_factors + stop, len(tested)))
         root[:n_factors] = fitted.factor_root @ exposures.T
@@ -62,7 +62,7 @@ def signal_rows(
     held_out = shocks[cut:, :n_factors] @ loadings[tested].T + shocks[cut:, n_factors:]
     holds = np.array_split(held_out, min(len(held_out), _MOST_REBALANCES))
     stops = len(returns) - len(held_out) + np.cumsum([0, *map(len, holds)])
-    signals = _signals(returns, stops, periods_per_year)
+    signals = _signals(returns, stops, tables.periods_per_year)
     early, exposures = covariance(cut)
     chased = np.hstack(list(_unspanned(signals[:-1, tested], volatilities[tested], exposures)))
     books = early.solve(chased)
@@ -74,10 +74,10 @@ def signal_rows(
     whole, exposures = covariance(len(shocks))
     current = loadings.copy()
     current[tested] = exposures
-    (today,) = _unspanned(signals[-1:, usable], volatilities[usable], current[usable])
-    precision = np.vecdot(whole.solve(today[sampled]).T, today[sampled].T)
-    rows[:, usable] = (today * np.sqrt(excess / np.where(precision > 0, precision, np.inf))).T
-    return rows[rows.any(axis=1)]
+    (latest,) = _unspanned(signals[-1:, usable], volatilities[usable], current[usable])
+    precision = np.vecdot(whole.solve(latest[sampled]).T, latest[sampled].T)
+    rows[:, usable] = (latest * np.sqrt(excess / np.where(precision > 0, precision, np.inf))).T
+    return rows
 
 
 def _signals(returns: Floats, stops: Integers, periods_per_year: float) -> Floats:

@@ -8,8 +8,8 @@ from tailfactors.arrays import Floats, Integers
 from tailfactors.factors.risk_model import Method, Start
 from tailfactors.factors.volatility.dynamics import Dynamics
 from tailfactors.factors.volatility.fitting import VolatilityFit
-from tailfactors.factors.volatility.layers import Layer
-from tailfactors.factors.volatility.paths import VariancePaths, long_run_levels, long_run_variance
+from tailfactors.factors.volatility.levels import Levels
+from tailfactors.factors.volatility.paths import LevelPaths, long_run_variances, market_path
 from tailfactors.stats.garch import huber_squares
 from tailfactors.stats.johnson import fit_johnson
 from tailfactors.stats.normals import normal_quantiles
@@ -26,12 +26,16 @@ class Simulator:
     def __init__(self, dynamics: Dynamics, start: Start, *, compounds: bool) -> None:
         """From the long run, every period weighs equally, to mimic the history as a whole."""
         fit, n_factors, is_today = dynamics.fit, dynamics.n_factors, start == "today"
-        self._fit, self._compounds, self._drivers = fit, compounds, dynamics.drivers
-        history = dynamics.shocks if is_today else dynamics.history
+        self._fit, self._compounds, self._drivers = fit, compounds, dynamics.history.drivers
+        today = dynamics.history.today
+        self._levels = today if is_today else Levels(*map(np.ones_like, today))
+        # The paths put the assets' and the markets' levels in.
+        usual = Levels(np.ones_like(today.assets), np.ones_like(today.markets), today.spreads)
+        dynamics = Dynamics(dynamics.history, usual)
+        history = dynamics.shocks if is_today else dynamics.history.shocks
         # Both methods draw shocks with a variance of 1.
         sizes = np.sqrt(np.einsum("tn,tn->n", history, history) / len(history))
         self._history = history / np.where(sizes > 0, sizes, 1)
-        self._levels = dynamics.levels if is_today else long_run_levels(fit)
         common, own = _todays_sizes(dynamics) if is_today else _long_run_sizes(fit)
         variances = np.square(common).sum(axis=1) + own**2
         # Returns are drawn with a variance of 1, which drives the assets' own levels.
@@ -39,9 +43,9 @@ class Simulator:
         self._loadings = np.ascontiguousarray(common.T * per_unit, np.float32)
         self._own = (own * per_unit).astype(np.float32)
         sample = self._history[-_ROWS_FOR_DRIVERS:]
-        usual = huber_squares(self._mixed(sample)).mean(axis=0)
-        self._driver_scales = 1 / np.maximum(usual, 0.5)
-        inflation = 1 if is_today else long_run_variance(fit, self._drivers)
+        self._driver_scales = 1 / np.maximum(huber_squares(self._mixed(sample)).mean(axis=0), 0.5)
+        self._markets = fit.market_factors.in_units_of(np.sqrt(variances))
+        inflation = 1 if is_today else long_run_variances(fit, self._drivers)[fit.markets.labels]
         self._volatilities = np.sqrt(variances / inflation).astype(np.float32)
 
         scores = np.array(self._history.T, order="C")
@@ -60,16 +64,17 @@ class Simulator:
         self, n_periods: int, n_paths: int, rng: np.random.Generator, method: Method
     ) -> Iterator[Floats]:
         """Rows × assets in order: a stretch of one path, or several whole paths."""
-        fit = self._fit
+        fit, layer = self._fit, self._fit.layers.assets
         rows = max(16, _BLOCK_CELLS // len(fit.loadings))
         together = max(1, rows // n_periods)
         for first_path in range(0, n_paths, together):
-            paths = VariancePaths(fit, self._drivers, self._levels)
+            own = LevelPaths(layer.garch, self._levels.assets, layer.highest)
+            markets = [market_path(fit, *each) for each in enumerate(self._levels.markets)]
             count = min(together, n_paths - first_path)
             for first in range(0, n_periods, rows):
                 shape = (min(rows, n_periods - first), count)
                 periods = rng.integers(len(self._history), size=shape)
-                returns = self._returns(paths, periods, self._shocks(periods, method, rng))
+                returns = self._returns(own, markets, periods, self._shocks(periods, method, rng))
                 yield returns.swapaxes(0, 1).reshape(-1, returns.shape[2])
 
     def _shocks(self, periods: Integers, method: Method, rng: np.random.Generator) -> Floats:
@@ -87,14 +92,19 @@ class Simulator:
         returns += factors @ self._loadings
         return returns
 
-    def _returns(self, paths: VariancePaths, periods: Integers, series: Floats) -> Floats:
-        variances = paths.groups(periods, series[..., 0])[0]
-        for group, variance in zip(self._fit.groups, variances, strict=True):
-            series[..., group.span] *= np.sqrt(variance)
-        returns = self._mixed(series.reshape(periods.size, -1)).reshape(*periods.shape, -1)
+    def _returns(
+        self, own: LevelPaths, markets: list[LevelPaths], periods: Integers, series: Floats
+    ) -> Floats:
+        drawn = self._drivers.of_markets.take(periods, axis=1)
+        levels = np.reshape([*map(LevelPaths.advance, markets, drawn)], (2, -1, periods.size))
+        common, rest = np.sqrt(levels).mT
+        returns = self._mixed(series.reshape(periods.size, -1))
+        self._markets.stretch(returns, common / rest)
+        returns *= rest[:, self._fit.markets.labels] if len(markets) > 2 else rest
+        returns = returns.reshape(*periods.shape, -1)
         drivers = huber_squares(returns)
         drivers *= self._driver_scales
-        returns *= np.sqrt(paths.advance(Layer.ASSET, drivers))
+        returns *= np.sqrt(own.advance(drivers))
         returns *= self._volatilities
         returns += self._fit.decomposition.means.astype(np.float32)
         if self._compounds:
@@ -105,8 +115,8 @@ class Simulator:
 def _todays_sizes(dynamics: Dynamics) -> tuple[Floats, Floats]:
     """What a unit shock to each factor, and to its residual, does to each asset at levels of 1."""
     stated = np.r_[np.square(dynamics.factor_root).sum(axis=0), dynamics.residual_variances()]
-    sizes = dynamics.fit.shock_sizes * np.sqrt(stated)
-    return dynamics.unit_loadings * sizes[: dynamics.n_factors], sizes[dynamics.n_factors :]
+    sizes = dynamics.volatilities * np.sqrt(stated)
+    return dynamics.loadings * sizes[: dynamics.n_factors], sizes[dynamics.n_factors :]
 
 
 def _long_run_sizes(fit: VolatilityFit) -> tuple[Floats, Floats]:

@@ -3,11 +3,14 @@
 Their risk has little to do with the assets' own, and has regimes that no asset shows.
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import numpy as np
 
 from tailfactors.arrays import Floats, Integers, Mask
+from tailfactors.factors.volatility.markets import Directions
 
 # A mix of unit length whose variance is under this share of one residual's is a spread.
 _TIGHT = 0.2
@@ -56,23 +59,23 @@ class Spreads:
         spared[self.assets] = np.minimum(spared[self.assets], most.min(axis=1, initial=1))
         return spared
 
-    def scores(self, residuals: Floats) -> Floats:
-        """Periods × spreads, with a variance of 1."""
-        return residuals[:, self.assets] @ (self.mixes / self.volatilities)
+    @contextmanager
+    def changing(self, residuals: Floats) -> Iterator[Floats]:
+        """Periods × spreads, with a variance of 1. Changes to them reach the residuals."""
+        scores = residuals[:, self.assets] @ (self.mixes / self.volatilities)
+        yield (changed := scores.copy())
+        residuals[:, self.assets] += (changed - scores) @ (self.mixes * self.volatilities).T
 
     def stretched(self, block: Floats, multiples: Floats) -> Floats:
-        """Rows × those assets, with each spread multiplied."""
-        return block + (block @ self.mixes * (multiples - 1)) @ self.mixes.T
+        """Rows × those assets with each spread multiplied, in place."""
+        return Directions(self.mixes, self.mixes).stretch(block, multiples)
 
     def stretch(self, residuals: Floats, multiples: Floats) -> Floats:
-        """The same for rows × all the assets, in place."""
+        """The same for rows × all the assets."""
         if len(multiples):
-            residuals[:, self.assets] = self.stretched(residuals[:, self.assets], multiples)
+            block = residuals[:, self.assets].astype(float, copy=False)
+            residuals[:, self.assets] = self.stretched(block, multiples)
         return residuals
-
-    def move(self, residuals: Floats, changes: Floats) -> None:
-        """Add `changes` to the scores, in place."""
-        residuals[:, self.assets] += changes @ (self.mixes * self.volatilities).T
 
 
 def _families(links: Mask) -> Integers:
