@@ -1,4 +1,4 @@
-"""The `report` and `backtest` commands against the last release's, each as it is shipped."""
+"""A first forecast, `report` and `backtest` against the last release's, each as it is shipped."""
 
 import io
 import os
@@ -18,6 +18,24 @@ from benchmarks.harness import market_data, show
 
 RELEASE = "bef1aab"
 TARGET = 3
+# Takes a file and the largest move of any asset held, and prints seconds and peak bytes.
+_FIRST_FORECAST = """
+import sys, time, tracemalloc, warnings
+import tailfactors as tail
+
+warnings.simplefilter("ignore")
+returns = tail.read_returns(sys.argv[1], values="prices").iloc[-756:]
+book = (returns.abs().max() < float(sys.argv[2])) / returns.shape[1]
+laps = []
+for model in [tail.fit(returns, method="pca") for _ in range(3)]:
+    start = time.perf_counter()
+    tail.forecast_risk(model, book)
+    laps.append(time.perf_counter() - start)
+model = tail.fit(returns, method="pca")
+tracemalloc.start()
+tail.forecast_risk(model, book)
+print(sorted(laps)[1], tracemalloc.get_traced_memory()[1])
+"""
 
 
 def checked_out(folder: Path) -> Path:
@@ -49,6 +67,21 @@ def run(source: Path, arguments: list[str]) -> tuple[float, float]:
     return elapsed, after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
 
+def first_forecasts(sources: tuple[Path, Path], file: str) -> None:
+    """A book that holds a jump in doubt is forecast twice, to give its figures both ways."""
+    for held, limit in (("no jump in doubt", "0.4"), ("jumps in doubt", "inf")):
+        ours, theirs = (
+            subprocess.check_output(
+                [sys.executable, "-c", _FIRST_FORECAST, file, limit],
+                env=os.environ | {"PYTHONPATH": str(source)},
+            ).split()
+            for source in sources
+        )
+        against = f"{RELEASE} (peak memory {float(theirs[1]) / float(ours[1]):.2f}× ours)"
+        times = float(ours[0]), float(theirs[0])
+        show(f"First forecast, 756 × 5,000, holding {held}", against, times, 1 / 2)
+
+
 def main() -> None:
     with TemporaryDirectory() as name:
         folder = Path(name)
@@ -66,3 +99,4 @@ def main() -> None:
                 work = f"`{command[0]}`, {len(prices) - 1:,} × {prices.shape[1]:,}"
                 against = f"{RELEASE} (processor time {used[1] / used[0]:.2f}× ours)"
                 show(work, against, (clock[0], clock[1]), TARGET)
+        first_forecasts(sources, file)

@@ -59,12 +59,11 @@ def _without_jumps(
     jumps = Jumps.taken_from(scores, model.in_factors, volatilities)
     if not len(jumps.sizes):
         return factors, own
-    rows, places = np.unique(jumps.periods, return_inverse=True)
-    sizes = np.zeros((len(rows), len(scales)))
-    sizes[places, jumps.assets] = jumps.sizes
-    shared, jumpy = factors.copy(), observed.rows(rows)
-    shared[rows] = model.factors_in(MaskedPanel(jumpy.values - sizes, jumpy.missing))
-    own[rows] = sizes @ model.factor_weights.to_numpy()
+    values, shared, rows = observed.values.copy("K"), factors.copy(), np.unique(jumps.periods)
+    values[jumps.periods, jumps.assets] -= jumps.sizes
+    shared[rows] = model.factors_in(MaskedPanel(values, observed.missing))[rows]
+    weights = model.factor_weights.to_numpy()[jumps.assets]
+    np.add.at(own, jumps.periods, jumps.sizes[:, None] * weights)
     return shared, own
 
 

@@ -1,5 +1,7 @@
 """Exponentially weighted averages of the past."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from tailfactors.arrays import Floats
@@ -28,11 +30,15 @@ def pace_of(periods_per_year: float) -> float:
     return float(np.sqrt(periods_per_year / _TRADING_DAYS))
 
 
+# A backtest asks for the same lengths after every refit.
+@lru_cache(maxsize=256)
 def recency(n_periods: int, pace: float, *, lasting: bool = False) -> Floats:
     """Weights that sum to 1, oldest first; if `lasting`, those of the drift alone."""
     half_lives, shares = np.array(_MEMORIES[: 1 if lasting else None]).T
     weights = np.exp2(np.arange(1 - n_periods, 1) / (pace * half_lives[:, None]))
-    return (shares / shares.sum() / weights.sum(axis=1)) @ weights
+    mixed: Floats = (shares / shares.sum() / weights.sum(axis=1)) @ weights
+    mixed.flags.writeable = False
+    return mixed
 
 
 def trailing_average(series: Floats, decay: float, start: Floats | float) -> Floats:

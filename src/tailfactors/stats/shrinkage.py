@@ -9,7 +9,7 @@ from tailfactors.stats.ewma import recency
 _LEAST = 1e-4
 # A correlation above this is a real tie, as between two classes of one share.
 _TIED = 0.6
-_SCOUTED_ROWS, _SCOUTED_COLUMNS = 100, 2000
+_SCOUTED_ROWS, _SCOUTED_COLUMNS = 100, 1250
 _MOST_SAMPLED = 600
 _MOST_A_PARTNER = 0.07
 

@@ -38,11 +38,15 @@ class Decomposition:
     def standardised(self, panel: MaskedPanel) -> tuple[Floats, Mask]:
         """The scores, which are zero where not seen."""
         moves = self.volatilities > 0
-        scores, seen = np.empty(panel.values.shape, np.float32), np.empty(panel.values.shape, bool)
+        standard = np.empty_like(panel.values, np.float32)
+        np.subtract(
+            panel.values, self.means - self.means_of_jumps, out=standard, casting="same_kind"
+        )
+        standard /= np.where(moves, self.volatilities, 1).astype(np.float32)
+        # The filters run down the periods, so each period's assets are laid side by side.
+        scores, seen = np.ascontiguousarray(standard), np.empty(standard.shape, bool)
         seen[:] = moves if panel.missing is None else moves & ~panel.missing
-        np.subtract(panel.values, self.means - self.means_of_jumps, out=scores, casting="same_kind")
         scores *= seen
-        scores /= np.where(moves, self.volatilities, 1).astype(np.float32)
         return scores, seen
 
     @cached_property

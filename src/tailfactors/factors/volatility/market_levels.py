@@ -18,7 +18,7 @@ from tailfactors.factors.volatility.markets import Markets
 from tailfactors.stats.garch import Garch, fit_garch, leveraged_squares
 
 # The grids of β, as half-lives in trading days.
-_FACTOR_HALF_LIVES, _DISPERSION_HALF_LIVES = (2, 3, 5, 8, 13, 21), (1, 2, 4, 8)
+_FACTOR_HALF_LIVES, _DISPERSION_HALF_LIVES = (2, 4, 9, 20), (1, 2, 4, 8)
 # One asset's jump says little about the others, so it stops at five deviations.
 _LARGEST_SQUARE = 25
 # Assets move together, so a dispersion counts as the mean of at most this many independent squares.
@@ -82,9 +82,10 @@ class MarketLevels:
         starts = [None] * len(self.garch) if start is None else start
         levels = np.column_stack([*map(Garch.levels, self.garch, drivers.T, starts)])
         common, own = np.split(np.sqrt(levels[:-1], dtype=scores.dtype), 2, axis=1)
-        loadings = self.markets.directions.loadings.T.astype(scores.dtype)
-        scores += (factors * (own / common - 1)) @ loadings * seen
-        scores /= own[:, self.markets.labels] if self.markets.count > 1 else own
+        moved = self.markets.spread(factors * (own / common - 1), self.markets.betas)
+        moved *= seen
+        scores += moved
+        scores *= self.markets.spread(1 / own, 1)
         return levels, np.where(is_open, series / np.sqrt(levels[:-1]), 1)
 
     def drivers(self, series: Floats) -> Floats:
@@ -101,7 +102,7 @@ def _split(scores: Floats, seen: Mask, markets: Markets) -> tuple[Floats, Floats
     if not seen.all():
         there = seen.astype(scores.dtype) @ (weights * loadings)
         factors /= there + (1 - there) * _CLOSED_WEIGHT / markets.members.sum(axis=0)
-    left = factors @ loadings.T
+    left = markets.spread(factors, markets.betas)
     left -= scores
     left *= seen
     return factors, left

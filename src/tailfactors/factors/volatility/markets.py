@@ -35,7 +35,7 @@ class Directions(NamedTuple):
         """r + P·diag(multiples − 1)·Vᵀr for each row r, in place. The multiples may be by row."""
         earned = rows @ self.portfolios.astype(rows.dtype, copy=False)
         earned *= multiples - 1
-        rows += earned @ self.loadings.T.astype(rows.dtype, copy=False)
+        rows += _product(earned, self.loadings.T)
         return rows
 
     def in_units_of(self, units: Floats) -> "Directions":
@@ -71,6 +71,10 @@ class Markets:
     def directions(self) -> Directions:
         return Directions(*(self.members * each[:, None] for each in (self.weights, self.betas)))
 
+    def spread(self, by_market: Floats, slopes: Floats | float) -> Floats:
+        """Periods × assets, from periods × markets. A product is faster than indexing."""
+        return _product(by_market, self.members.T * slopes)
+
     def sectors(self, left: Floats) -> Floats:
         """Assets × the leading directions of what each market's factor has `left`; orthonormal."""
         found = [np.empty((len(self.labels), 0))]
@@ -98,6 +102,12 @@ class Markets:
             labels[block], betas[block] = label, ties * sizes
             weights[block] = ties / sizes / (ties @ ties)
         return cls(labels, betas, weights)
+
+
+def _product(left: Floats, right: Floats) -> Floats:
+    """In the precision of `left`. NumPy's product is slow where the inner size is 1."""
+    right = np.asarray(right, left.dtype)
+    return left * right if len(right) == 1 else left @ right
 
 
 def _blocks(series: Floats, counts: Integers, assets: Integers) -> list[tuple[Integers, Floats]]:

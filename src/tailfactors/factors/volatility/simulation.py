@@ -100,7 +100,7 @@ class Simulator:
         common, rest = np.sqrt(levels).mT
         returns = self._mixed(series.reshape(periods.size, -1))
         self._markets.stretch(returns, common / rest)
-        returns *= rest[:, self._fit.markets.labels] if len(markets) > 2 else rest
+        returns *= self._fit.markets.spread(rest, 1)
         returns = returns.reshape(*periods.shape, -1)
         drivers = huber_squares(returns)
         drivers *= self._driver_scales
