@@ -58,11 +58,15 @@ class NextPeriod(ABC):
         """Scenarios × books, in single precision."""
         return self.shocks @ self.exposures(weights).astype(np.float32)
 
+    def explained_variances(self) -> Floats:
+        """The factors' part of each asset's variance."""
+        common = self.loadings * self.volatilities[: self.n_factors]
+        return np.square(common @ self.factor_root.T).sum(axis=1)
+
     def asset_variances(self) -> Floats:
         """The diagonal of Σ."""
-        common, own = self.volatilities[: self.n_factors], self.volatilities[self.n_factors :]
-        explained = np.square((self.loadings * common) @ self.factor_root.T).sum(axis=1)
-        return explained + self.residual_variances() * own**2
+        own = self.volatilities[self.n_factors :]
+        return self.explained_variances() + self.residual_variances() * own**2
 
     @cached_property
     def covariance(self) -> LowRankCovariance:

@@ -43,7 +43,7 @@ def measure(scenarios: Scenarios, weights: Floats) -> Measures:
         one_period = np.square(next_period.shocks @ exposures.astype(np.float32)).mean(axis=0)
         errors = batches[:, :2].std(axis=0, ddof=1) / np.sqrt(len(batches))
     size = volatility / np.sqrt(np.where(one_period > 0, one_period, 1))
-    most = most_lost(scenarios, weights)
+    most = most_lost(scenarios, weights, es * size)
     # Adding zero keeps a book with no risk from showing −0.
     var, es = np.minimum([var * size, es * size], most) + 0.0
     var_error, es_error = errors * size
@@ -81,18 +81,24 @@ def _shape(second: Floats, third: Floats, fourth: Floats) -> tuple[Floats, Float
     return third / variance**1.5, np.where(second > 0, fourth / variance**2 - 3, 0)
 
 
-def most_lost(scenarios: Scenarios, weights: Floats) -> Floats:
-    """A ceiling on each book's ES, which resizing and a fitted tail would otherwise pass.
+def most_lost(scenarios: Scenarios, weights: Floats, es: Floats) -> Floats:
+    """A ceiling on each book's `es`, which resizing and a fitted tail would otherwise pass.
 
     ES is at most the sum of the holdings' own. A long's is at most its size, and with a mean of
     zero nobody's exceeds √(level / (1 − level)) volatilities, which keeps bills out of the sum.
     """
     if not scenarios.compounds:
         return np.full(weights.shape[1], np.inf)
-    variances, level = scenarios.next_period.asset_variances(), scenarios.level
+    ahead, level = scenarios.next_period, scenarios.level
     if scenarios.horizon > 1:
         # Each asset is floored along its path, which leaves only the resizing to bound.
-        moving = weights[variances > 0]
+        moving = weights[ahead.asset_variances() > 0]
         return np.where((moving < 0).any(axis=0), np.inf, moving.sum(axis=0))
-    falls = np.sqrt(variances * level / (1 - level))[:, None]
-    return np.maximum(weights * np.minimum(falls, 1), -weights * falls).sum(axis=0)
+
+    def ceiling(variances: Floats) -> Floats:
+        falls = np.sqrt(variances * level / (1 - level))[:, None]
+        return np.maximum(weights * np.minimum(falls, 1), -weights * falls).sum(axis=0)
+
+    # The factors alone give a lower one, which is far cheaper and is seldom reached.
+    lower = ceiling(ahead.explained_variances())
+    return lower if (es <= lower).all() else ceiling(ahead.asset_variances())

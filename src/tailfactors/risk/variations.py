@@ -64,7 +64,7 @@ class Variations:
         books = changes.toarray()
         books += self._weights
         figures = shapes * np.sqrt(variances)[:, None]
-        ceilings = most_lost(self._scenarios, books.T)
+        ceilings = most_lost(self._scenarios, books.T, figures[:, 2])
         figures[:, 1:] = np.minimum(figures[:, 1:], ceilings[:, None])
         return figures
 
