@@ -7,9 +7,10 @@ from tailfactors.stats.ewma import recency
 
 # Some shrinkage always stays, so that the covariance can be inverted.
 _LEAST = 1e-4
-# A correlation above this is a real tie, as between two classes of one share.
-_TIED = 0.6
-_SCOUTED_ROWS, _SCOUTED_COLUMNS = 100, 1250
+# A partner at a correlation of 0.4 halves the intensity, and one at 0.8 leaves 2% of it.
+_SPARING = 4
+_FEWEST_ROWS = 50
+_SCOUTED_ROWS, _SCOUTED_COLUMNS = 200, 1250
 _MOST_SAMPLED = 600
 _MOST_A_PARTNER = 0.07
 
@@ -19,19 +20,22 @@ def correlation_shrinkage(shocks: Floats, groups: Integers, pace: float) -> Floa
 
     Shrinking a tie would overstate the risk of a pair trade many times over.
     """
-    freedom = (1 - np.square(_closest_correlation(shocks))) / (1 - _TIED**2)
+    # The closest of N columns has about this squared correlation by chance.
+    by_chance = 2 * np.log(shocks.shape[1]) / len(shocks)
+    ties = np.maximum(np.square(_closest_correlation(shocks)) - by_chance, 0)
+    ties = np.minimum(ties / max(1 - by_chance, 0.5), 1)
     members = (np.flatnonzero(groups == group) for group in range(groups.max() + 1))
     # A sample of the columns measures the same share, at a cost that does not grow with them.
     samples = (shocks[:, each[:: -(-len(each) // _MOST_SAMPLED)]] for each in members)
     intensities = np.array([_intensity(sample, pace) for sample in samples])
     # A few columns have too few pairs to show the noise, and little of it for an optimiser to use.
     intensities = np.minimum(intensities, _MOST_A_PARTNER * (np.bincount(groups) - 1))
-    return np.maximum(intensities[groups] * np.clip(freedom, 0, 1) ** 2, _LEAST)
+    return np.maximum(intensities[groups] * (1 - ties) ** _SPARING, _LEAST)
 
 
 def _closest_correlation(shocks: Floats) -> Floats:
     """Each column's correlation with the one that has lately moved most like it."""
-    if len(shocks) < _SCOUTED_ROWS // 2:
+    if len(shocks) < _FEWEST_ROWS:
         return np.zeros(shocks.shape[1])
     recent = np.clip(shocks[-_SCOUTED_ROWS:], -3, 3)
     # Close partners have much the same sum, so in a large panel only neighbours are compared.

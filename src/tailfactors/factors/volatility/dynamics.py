@@ -76,7 +76,7 @@ class Dynamics(NextPeriod):
         self.history, self.fit, self._moments = history, history.fit, history.moments
         fit, levels = history.fit, levels or history.today
         self.basis, self.factor_root = fit.decomposition.to_principal, self._moments.factor_root
-        common, own = np.split(fit.scales, [fit.n_factors])
+        common, own = fit.scales[: fit.n_factors], fit.scales[fit.n_factors :]
         factor, rest = np.sqrt(levels.markets).reshape(2, -1)
         self._growth, self._lead = np.sqrt(levels.spreads), factor / rest
         self._slopes = self._at_spreads(self._moments.slopes.T.copy())
@@ -125,7 +125,7 @@ class Dynamics(NextPeriod):
 
     def profits(self, weights: Floats) -> Floats:
         exposures = self.exposures(weights).T
-        factors, residuals = np.split(exposures, [self.n_factors], axis=1)
+        factors, residuals = exposures[:, : self.n_factors], exposures[:, self.n_factors :]
         factors -= self._before_markets(residuals) @ self._slopes.T
         self._at_spreads(residuals)
         # By book, which is how their tails are sorted.
