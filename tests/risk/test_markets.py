@@ -28,8 +28,7 @@ def fitted(returns, **options):
 
 
 def found(model):
-    labels = pd.Series(model.next_period().markets, model.assets)
-    return sorted(sorted(group.index) for _, group in labels.groupby(labels))
+    return sorted(sorted(group.index) for _, group in model.markets.groupby(model.markets))
 
 
 @pytest.mark.parametrize("seed", SEEDS)

@@ -329,3 +329,36 @@ def test_a_jump_stays_its_own_beside_markets_that_were_closed(closed_on):
     before = fitted(calm[:750])
     without, updated = (np.diag(before.update(each[750:]).covariance()) for each in (calm, jumped))
     np.testing.assert_allclose(updated[1:] ** 0.5, without[1:] ** 0.5, rtol=0.05)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_a_close_pair_keeps_its_tie_among_residuals_that_are_mostly_noise(seed):
+    rng = np.random.default_rng(seed)
+    residuals = rng.standard_normal((750, 200))
+    residuals[:, :6] = 0.7 * residuals[:, 6:12] + np.sqrt(0.51) * residuals[:, :6]
+    model = fitted(dated(rng.standard_normal((750, 1)) + residuals))
+    books = pd.DataFrame(np.eye(200)[:, :6] - np.eye(200)[:, 6:12], model.assets)
+    volatility = tail.forecast_risk(model, books).volatility.mean()
+    assert abs(np.log(volatility / (SIZE * np.sqrt(0.6)))) < 0.1
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_a_sector_does_not_drown_the_level_that_the_residuals_share(seed):
+    rng = np.random.default_rng(seed)
+    level = wandering(rng, 1300, 0.9, 0.4)
+    values = 6 * rng.standard_normal((1300, 1)) + level[:, None] * rng.standard_normal((1300, 60))
+    values += 1.5 * rng.standard_normal((1300, 1)) * np.resize([1, 1, -1, -1], 60)
+    neutral = np.resize([1, -1], 60) / np.sqrt(60)
+    errors = log_errors(dated(values), neutral, level, np.arange(1000, 1300, 5), 2)
+    assert rms(errors) < 0.35
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_a_few_large_days_count_for_less_when_a_portfolio_is_chosen(seed):
+    """Two sets of assets move against each other on one day in forty, and by a lot."""
+    rng = np.random.default_rng(seed)
+    values = rng.standard_normal((800, 1)) + rng.standard_normal((800, 10))
+    values[5::40] += 3.5 * rng.choice([-1, 1], (20, 1)) * (tilt := np.resize([1, -1], 10))
+    model = fitted(dated(values))
+    plain = model.next_period().averaged_over(63).covariance.dense()
+    assert tilt @ model.holding_covariance() @ tilt < 0.85 * tilt @ plain @ tilt

@@ -182,6 +182,11 @@ class FactorModel(RiskModel, Displayed):
     def next_period(self) -> NextPeriod:
         return self.dynamics
 
+    @property
+    def markets(self) -> pd.Series:
+        """A number an asset, from 0. Those that share one share their fast moves in volatility."""
+        return pd.Series(self.dynamics.markets, self.assets, name="market")
+
     @cached_property
     def lead_lag(self) -> LeadLag | None:
         """Found when first asked for, and kept through updates; None if periods are independent."""

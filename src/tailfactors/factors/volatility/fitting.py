@@ -103,7 +103,8 @@ class VolatilityFit:
         imputed = parts.imputed_factors(scores, seen, factor_returns)
         assets = layers.assets.filter(scores, seen, before.assets[:, -1])
         jumps = parts.jumps_from(scores)
-        markets, market_shocks = layers.markets.filter(scores, seen, before.markets[-1])
+        shared = jumps.of_markets(self.markets, parts.volatilities, len(scores))
+        markets, market_shocks = layers.markets.filter(scores, seen, shared, before.markets[-1])
         series = parts.series(scores, seen, imputed, self.loadings)
         series /= np.where(self.scales > 0, self.scales, np.inf).astype(np.float32)
         residuals = series[:, self.n_factors :]
@@ -114,7 +115,7 @@ class VolatilityFit:
         if layers.spreads:
             with self.spreads.changing(residuals) as each:
                 spreads = layers.spreads.filter(each, np.isfinite(each), before.spreads[:, -1])
-        jumps.restore(residuals, self.scales[self.n_factors :], layers.markets, markets)
+        jumps.restore(residuals, self.scales[self.n_factors :], self.markets, markets)
         cap_shocks(series)
         market_shocks = np.concatenate([before.market_shocks, market_shocks])
         return States(assets, markets, spreads, market_shocks), series
@@ -133,8 +134,9 @@ def fit_volatility(
     )
     jumps = parts.jumps_from(scores)
     markets = known.markets if known else Markets.among(scores, seen)
+    shared = jumps.of_markets(markets, parts.volatilities, len(scores))
     by_market, market_levels, market_shocks = MarketLevels.fitted(
-        scores, seen, markets, pace, known.market_garch if known else ()
+        scores, seen, shared, markets, pace, known.market_garch if known else ()
     )
     series = parts.series(scores, seen, imputed, long_run)
     del scores
@@ -169,7 +171,7 @@ def fit_volatility(
             by_spread, spread_state = OwnLevels.fitted(
                 each, np.isfinite(each), SPREADS, pace, known.spread_garch if known else None
             )
-    jumps.restore(residuals, scales[n_factors:], by_market, market_levels)
+    jumps.restore(residuals, scales[n_factors:], markets, market_levels)
     cap_shocks(series)
     series -= series.mean(axis=0)
     return VolatilityFit(

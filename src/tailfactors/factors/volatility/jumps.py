@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tailfactors.arrays import Floats, Integers, Mask
-from tailfactors.factors.volatility.market_levels import MarketLevels
+from tailfactors.factors.volatility.markets import Markets
 from tailfactors.stats.masked import MaskedPanel
 
 # A move is the asset's own beyond this many deviations, or beyond this multiple of a move that a
@@ -13,6 +13,8 @@ from tailfactors.stats.masked import MaskedPanel
 _LONE_MOVE, _SHARED_MOVE = 5, 3
 # The levels take in all of a jump. As a scenario, and in a long-run variance, it stops here.
 _LARGEST_SHOCK = 10
+# Clear of a half, which is what one of two assets has.
+_MOST_OF_A_MARKET = 0.55
 # Each round at least halves what a jump adds, so these take it below the least share.
 _MOST_CAPPINGS, _LEAST_SHARE = 24, 1e-6
 
@@ -40,9 +42,20 @@ class Jumps(NamedTuple):
         scores[cells] = kept
         return jumps
 
-    def restore(self, shocks: Floats, scales: Floats, layer: MarketLevels, levels: Floats) -> None:
+    def of_markets(self, markets: Markets, volatilities: Floats, n_periods: int) -> Floats:
+        """Periods × markets: what they would add to a factor, where over half of it has jumped.
+
+        A small market's move is few of the panel's assets, and so looks like their own.
+        """
+        cells, weights = (self.periods, markets.labels[self.assets]), markets.weights[self.assets]
+        shares, moves = np.zeros((2, n_periods, markets.count))
+        np.add.at(shares, cells, weights * markets.betas[self.assets])
+        np.add.at(moves, cells, weights * self.sizes / volatilities[self.assets])
+        return np.where(shares > _MOST_OF_A_MARKET, moves, 0)
+
+    def restore(self, shocks: Floats, scales: Floats, markets: Markets, levels: Floats) -> None:
         """Add them to the residuals' shocks in place, over their market's level d at the time."""
-        columns = layer.markets.count + layer.markets.labels[self.assets]
+        columns = markets.count + markets.labels[self.assets]
         units = scales[self.assets] * np.sqrt(levels[self.periods, columns])
         shocks[self.periods, self.assets] += self.sizes / units
 

@@ -45,7 +45,13 @@ class MarketLevels:
 
     @classmethod
     def fitted(
-        cls, scores: Floats, seen: Mask, markets: Markets, pace: float, known: tuple[Garch, ...]
+        cls,
+        scores: Floats,
+        seen: Mask,
+        jumps: Floats,
+        markets: Markets,
+        pace: float,
+        known: tuple[Garch, ...],
     ) -> tuple["MarketLevels", Floats, Floats]:
         """Also filters the scores, and returns what `filter` does."""
         factors, left = _split(scores, seen, markets)
@@ -54,7 +60,7 @@ class MarketLevels:
         sectors = markets.sectors(left).astype(left.dtype)
         squares = _squares(left, seen, sectors)
         variances = squares.sum(axis=0) / np.maximum(seen.sum(axis=0, dtype=np.int32), 1)
-        series, is_open = _series(factors, squares, variances, seen, markets)
+        series, is_open = _series(factors + jumps, squares, variances, seen, markets)
         sizes = np.sqrt(_mean(np.square(series), is_open))
         series /= sizes
         garch = known or _search(series, is_open, markets, pace)
@@ -62,11 +68,18 @@ class MarketLevels:
         fitted = cls(markets, garch, sectors, variances, shares, sizes, _mean(drivers, is_open))
         return fitted, *fitted._divide(scores, seen, factors, series, is_open, None)
 
-    def filter(self, scores: Floats, seen: Mask, start: Floats) -> tuple[Floats, Floats]:
-        """In place. Gives the levels before each row and after the last, and the series' shocks."""
+    def filter(
+        self, scores: Floats, seen: Mask, jumps: Floats, start: Floats
+    ) -> tuple[Floats, Floats]:
+        """In place. Gives the levels before each row and after the last, and the series' shocks.
+
+        `jumps` is what the scores lack of each factor, which moves its level all the same.
+        """
         factors, left = _split(scores, seen, self.markets)
         squares = _squares(left, seen, self.sectors)
-        series, is_open = _series(factors, squares, self.residual_variances, seen, self.markets)
+        series, is_open = _series(
+            factors + jumps, squares, self.residual_variances, seen, self.markets
+        )
         return self._divide(scores, seen, factors, series / self.sizes, is_open, start)
 
     def _divide(

@@ -1,7 +1,4 @@
-"""Split a panel into markets: sets of assets that move together, and little with the rest.
-
-This is divisive clustering of variables around their first principal components (Sarle's VARCLUS).
-"""
+"""A panel's markets: sets of assets that move together, each with a factor of its own."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,17 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from tailfactors.arrays import Floats, Integers, Mask
-from tailfactors.stats.eigen import leading_directions
+from tailfactors.factors.volatility.clustering import clusters, leading_components
 from tailfactors.stats.ewma import MEMORY_ROWS
 
-# Correlations that stay below these, two standard errors up, part one market from another and an
-# asset from its market.
-_APART, _STRAY = 0.57, 0.27
-MOST_MARKETS = 12
-# More assets than this, with nothing in common, stay together.
-_FEW = 4
-# This many of a block's assets show its leading components.
-_MOST_SAMPLED = 256
 _LARGEST_SCORE = 4
 _ASSETS_A_SECTOR, _MOST_SECTORS = 8, 4
 
@@ -92,15 +81,18 @@ class Markets:
         series = np.clip(scores[-MEMORY_ROWS:].T, -_LARGEST_SCORE, _LARGEST_SCORE, order="C")
         counts = np.maximum(seen[-MEMORY_ROWS:].sum(axis=0, dtype=np.int32), 1)
         norms = np.sqrt(np.vecdot(series, series))
-        series /= np.where(norms > 0, norms, 1)[:, None]
         # Sorted by a statistic of their own, so that the order of the columns does not matter.
-        assets = np.argsort(series[:, ::2].sum(axis=1), kind="stable")
+        order = np.argsort(series[:, ::2].sum(axis=1) / np.maximum(norms, 1e-30), kind="stable")
+        moving = order[norms[order] > 0]
         labels, (betas, weights) = np.zeros(len(series), np.intp), np.zeros((2, len(series)))
-        for label, (block, ties) in enumerate(_blocks(series, counts, assets[norms[assets] > 0])):
-            sizes = norms[block] / np.sqrt(counts[block])
-            ties = ties * np.sqrt(series.shape[1] / counts[block])
-            labels[block], betas[block] = label, ties * sizes
-            weights[block] = ties / sizes / (ties @ ties)
+        if len(moving):
+            series, counts = series[moving], counts[moving]
+            series /= norms[moving, None]
+            found, ties = clusters(series, counts)
+            ties *= np.sqrt(series.shape[1] / counts)
+            sizes = norms[moving] / np.sqrt(counts)
+            labels[moving], betas[moving] = found, ties * sizes
+            weights[moving] = ties / sizes / np.bincount(found, ties**2)[found]
         return cls(labels, betas, weights)
 
 
@@ -108,81 +100,3 @@ def _product(left: Floats, right: Floats) -> Floats:
     """In the precision of `left`. NumPy's product is slow where the inner size is 1."""
     right = np.asarray(right, left.dtype)
     return left * right if len(right) == 1 else left @ right
-
-
-def _blocks(series: Floats, counts: Integers, assets: Integers) -> list[tuple[Integers, Floats]]:
-    """Each market's assets and their correlations with its factor. Strays are split afresh."""
-    found: list[tuple[Integers, Floats]] = []
-    pending, strays = [assets] if len(assets) else [], assets[:0]
-    while pending:
-        has_room = len(found) + len(pending) + bool(len(strays)) < MOST_MARKETS
-        block = _Block.of(series, counts, chosen := pending.pop(0))
-        if has_room and (half := block.half()) is not None:
-            pending += [chosen[half], chosen[~half]]
-            continue
-        stays = ~block.strays() if has_room or len(strays) else np.ones(len(chosen), bool)
-        found.append((chosen[stays], block.correlations[stays, 0]))
-        strays = np.concatenate([strays, chosen[~stays]])
-        if not pending and len(strays):
-            pending, strays = [strays], strays[:0]
-    return found
-
-
-class _Block(NamedTuple):
-    series: Floats
-    """Assets × periods, each of unit length."""
-    counts: Integers
-    correlations: Floats
-    """Assets × the first two components, with a gap counted as no move."""
-    eigenvalue: float
-    has_factor: bool
-
-    @classmethod
-    def of(cls, series: Floats, counts: Integers, assets: Integers) -> "_Block":
-        block = series[assets]
-        values, correlations, n_sampled = leading_components(block, 2)
-        correlations *= np.copysign(1, correlations.sum(axis=0))
-        # Marchenko and Pastur's bound on what noise gives.
-        edge = (1 + np.sqrt(n_sampled / block.shape[1])) ** 2
-        return cls(block, counts[assets], correlations, values[0], values[0] > 1.1 * edge)
-
-    def half(self) -> Mask | None:
-        """The assets nearer the first of the two components after quartimax, if those are apart."""
-        if len(self.series) < 2 or (len(self.series) > _FEW and not self.has_factor):
-            return None
-        turned = self.correlations @ [1, 1j]
-        turned *= np.exp(-1j * np.angle(np.sum(turned**4)) / 4)
-        half = np.abs(turned.real) > np.abs(turned.imag)
-        if half.all() or not half.any():
-            return None
-        weights = np.array([turned.real * half, turned.imag * ~half], self.series.dtype)
-        one, other = weights @ self.series
-        tie = abs(one @ other) / max(np.linalg.norm(one) * np.linalg.norm(other), 1e-30)
-        # A half that was listed late ties only over its own periods.
-        shared = min(float(np.median(self.counts[each])) for each in (half, ~half))
-        return half if _at_most(tie, shared, len(one)) < _APART else None
-
-    def strays(self) -> Mask:
-        """The assets that hardly follow the factor of the others; none, if that is all of them."""
-        whole = np.abs(self.correlations[:, 0])
-        own = whole / self.eigenvalue
-        ties = (whole - own) / np.sqrt(np.maximum(1 - 2 * own * whole + own**2, 1e-6))
-        strays = _at_most(ties, self.counts, self.series.shape[1]) < _STRAY
-        return strays if self.has_factor and not strays.all() else np.zeros_like(strays)
-
-
-def leading_components(series: Floats, count: int) -> tuple[Floats, Floats, int]:
-    """Of a sample of the rows: its eigenvalues, all the rows' slopes, and its size.
-
-    The slopes are on its principal components, at unit length.
-    """
-    sample = series[:: -(-len(series) // _MOST_SAMPLED)]
-    values, vectors = leading_directions(sample.T, min(count, len(sample)))
-    components = vectors.T.astype(series.dtype) @ sample
-    components /= np.sqrt(np.maximum(values, 1e-6), dtype=series.dtype)[:, None]
-    return values, (series @ components.T).astype(float), len(sample)
-
-
-def _at_most(ties: Floats, counts: Integers | float, n_periods: int) -> Floats:
-    """Correlations over the periods seen, plus two standard errors."""
-    return np.asarray((ties * np.sqrt(n_periods) + 2) / np.sqrt(counts))
