@@ -145,8 +145,8 @@ def test_a_crash_that_the_assets_share_is_a_factors():
     )
     returns.iloc[-1] -= 20 * SIZE
     crashed = fitted(returns[:-1]).update(returns[-1:])
-    correlation = np.corrcoef(crashed.scenarios().T)
-    assert correlation[0, 1] > 0.45 and crashed.scenarios().iloc[-1].max() < -14 * SIZE
+    scenarios = crashed.scenarios()
+    assert scenarios.corr().iloc[0, 1] > 0.45 and scenarios.iloc[-1].mean() < -15 * SIZE
 
 
 @pytest.mark.parametrize("seed", SEEDS)

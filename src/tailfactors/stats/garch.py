@@ -24,8 +24,9 @@ _FREEDOM = 8
 # With this many series side by side, a loop over the periods is faster than a banded solve.
 _WIDE = 100
 HUBER = 4
-# What `huber_squares` makes of ten deviations. A jump beyond it says nothing of the usual driver.
-LARGEST_DRIVER = 2 * HUBER * 10 - HUBER**2
+# The levels take in all of a jump. As a scenario, and in a long-run variance, it stops here.
+LARGEST_SHOCK = 10
+LARGEST_DRIVER = 2 * HUBER * LARGEST_SHOCK - HUBER**2
 
 # Each average's half-life as a multiple of β's, and its weight.
 Components = dict[float, float]
@@ -68,12 +69,17 @@ class Garch:
         levels += 1 - float(weights.sum())
         return np.asarray(levels.reshape(averages.shape[1:]))
 
-    def levels(self, driver: Floats, start: float | None) -> Floats:
-        """h with one component, before each period of one driver and after the last."""
-        # Averaging 1 − s + s·x gives h itself.
-        news = 1 + self.share * (driver[:, None] - 1)
-        first = None if start is None else np.full((1, 1), start)
-        return self.averages(news, ONE_COMPONENT, first)[0, :, 0]
+    def levels(self, driver: Floats, base: Floats, start: float | None) -> Floats:
+        """h with one component, measured against a moving `base` H.
+
+            h[t] = 1 − s + s·average(H·x) / H[t]
+
+        Both are before each period, and after the last.
+        """
+        rest = 1 - self.share
+        first = None if start is None else np.full((1, 1), (start - rest) * base[0])
+        news = (self.share * driver * base[:-1])[:, None]
+        return rest + self.averages(news, ONE_COMPONENT, first)[0, :, 0] / base
 
     def mean_over(self, level: float, horizon: int) -> float:
         """With one component, the mean over a horizon of E[h[t+k]] = 1 + (α + β)ᵏ·(h − 1)."""
@@ -116,12 +122,14 @@ def fit_garch(
     n_averaged: float | None = None,
     shares: tuple[float, ...] = _SHARES,
     components: Components = ONE_COMPONENT,
+    base: Floats | None = None,
 ) -> Garch:
     """The likelihood-weighted average over a grid, pooled across the columns of `squares`.
 
     An average is steadier than a maximum on a few years of data. The grid has each β = ½^(1/H)
     for H in `half_lives`, and what is averaged is log H, the asymmetry, and the share
-    α / (1 − β). `falls` is the driver at an asymmetry of 1. With ν degrees of freedom,
+    α / (1 − β). `falls` is the driver at an asymmetry of 1, and `base` is as in `levels`.
+    With ν degrees of freedom,
 
         −2·log-likelihood = Σ log h + (ν + 1)·log(1 + x / ((ν − 2)·h)).
 
@@ -132,12 +140,14 @@ def fit_garch(
     if falls is not None:
         drivers = np.hstack([squares + asymmetry * (falls - squares) for asymmetry in asymmetries])
         np.maximum(drivers, 0, out=drivers)
+    base = np.ones((1, 1), squares.dtype) if base is None else base[:, None].astype(squares.dtype)
+    drivers = drivers * base
     grid = np.array(shares, squares.dtype)[:, None]
     observed = squares.ravel() if n_averaged else squares.ravel() / (_FREEDOM - 2)
     losses = np.empty((len(half_lives), len(asymmetries), len(shares)))
     for half_life, loss in zip(half_lives, losses, strict=True):
         whole = Garch(1 - decay_of(half_life), decay_of(half_life))
-        excess = whole.level(whole.averages(drivers, components, None), components)[:-1] - 1
+        excess = whole.level(whole.averages(drivers, components, None), components)[:-1] / base - 1
         by_asymmetry = excess.reshape(len(squares), len(asymmetries), -1).swapaxes(0, 1)
         variances = 1 + grid * by_asymmetry.reshape(len(asymmetries), 1, -1)
         misfit = observed / variances

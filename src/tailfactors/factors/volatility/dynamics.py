@@ -58,7 +58,7 @@ class FilteredHistory:
         n_rows, sizes = self.moments.n_rows, self.fit.markets.members.mean(axis=0)
         common = sizes * self.fit.layers.markets.shares
         shares = np.r_[common, sizes - common]
-        squares = np.maximum(shares @ self.drivers.squares[:, -n_rows:], _CALMEST)
+        squares = np.maximum(np.square(self.now.market_shocks[-n_rows:]) @ shares, _CALMEST)
         plain = recency(n_rows, self.fit.pace, lasting=True)
         weights = plain / np.sqrt(squares)
         weights *= (plain @ squares) / (weights @ squares)
@@ -215,5 +215,5 @@ class Dynamics(NextPeriod):
         return self.fit.markets.labels
 
     def volatility_paths(self, rows: Integers, market: int) -> Floats:
-        history = self.history
-        return multiples_of_volatility(self.fit, history.drivers, history.today, market, rows)
+        drivers, today = self.history.drivers, self.history.today.markets
+        return multiples_of_volatility(self.fit, drivers, today, market, rows)

@@ -12,9 +12,9 @@ from tailfactors.factors.volatility.decomposition import (
     decomposition_of,
     take_out,
 )
-from tailfactors.factors.volatility.jumps import cap_shocks
+from tailfactors.factors.volatility.jumps import Jumps, cap_shocks
 from tailfactors.factors.volatility.levels import Layers, States
-from tailfactors.factors.volatility.market_levels import MarketLevels
+from tailfactors.factors.volatility.market_levels import MarketLevels, Returns
 from tailfactors.factors.volatility.markets import Directions, Markets
 from tailfactors.factors.volatility.own_levels import ASSETS, SPREADS, OwnLevels
 from tailfactors.factors.volatility.spreads import Spreads
@@ -101,10 +101,10 @@ class VolatilityFit:
         parts, layers = self.decomposition, self.layers
         scores, seen = parts.standardised(panel)
         imputed = parts.imputed_factors(scores, seen, factor_returns)
-        assets = layers.assets.filter(scores, seen, before.assets[:, -1])
+        assets, own = layers.assets.filter(scores, seen, before.assets[:, -1])
         jumps = parts.jumps_from(scores)
-        shared = jumps.of_markets(self.markets, parts.volatilities, len(scores))
-        markets, market_shocks = layers.markets.filter(scores, seen, shared, before.markets[-1])
+        left = _left(scores, seen, own, jumps, self.markets, parts)
+        markets, market_shocks = layers.markets.filter(left, before.markets[-1])
         series = parts.series(scores, seen, imputed, self.loadings)
         series /= np.where(self.scales > 0, self.scales, np.inf).astype(np.float32)
         residuals = series[:, self.n_factors :]
@@ -114,7 +114,7 @@ class VolatilityFit:
             np.copyto(residuals, self.shocks[rows, self.n_factors :], where=~seen)
         if layers.spreads:
             with self.spreads.changing(residuals) as each:
-                spreads = layers.spreads.filter(each, np.isfinite(each), before.spreads[:, -1])
+                spreads, _ = layers.spreads.filter(each, np.isfinite(each), before.spreads[:, -1])
         jumps.restore(residuals, self.scales[self.n_factors :], self.markets, markets)
         cap_shocks(series)
         market_shocks = np.concatenate([before.market_shocks, market_shocks])
@@ -129,17 +129,17 @@ def fit_volatility(
     moves = parts.volatilities > 0
     scores, seen = parts.standardised(panel)
     imputed = parts.imputed_factors(scores, seen, tables.factor_returns)
-    assets, asset_state = OwnLevels.fitted(
+    assets, asset_state, own = OwnLevels.fitted(
         scores, seen, ASSETS, pace, known.asset_garch if known else None
     )
     jumps = parts.jumps_from(scores)
     markets = known.markets if known else Markets.among(scores, seen)
-    shared = jumps.of_markets(markets, parts.volatilities, len(scores))
+    left = _left(scores, seen, own, jumps, markets, parts)
     by_market, market_levels, market_shocks = MarketLevels.fitted(
-        scores, seen, shared, markets, pace, known.market_garch if known else ()
+        left, markets, pace, known.market_garch if known else ()
     )
     series = parts.series(scores, seen, imputed, long_run)
-    del scores
+    del scores, own, left
 
     residuals, factors = series[:, n_factors:], series[:, :n_factors].astype(float)
     masked = MaskedPanel(residuals, panel.missing)
@@ -168,7 +168,7 @@ def fit_volatility(
     spread_state: Floats = np.empty((2, 1, 0))
     if len(spreads.volatilities):
         with spreads.changing(residuals) as each:
-            by_spread, spread_state = OwnLevels.fitted(
+            by_spread, spread_state, _ = OwnLevels.fitted(
                 each, np.isfinite(each), SPREADS, pace, known.spread_garch if known else None
             )
     jumps.restore(residuals, scales[n_factors:], markets, market_levels)
@@ -187,6 +187,13 @@ def fit_volatility(
         spreads,
         pace,
     )
+
+
+def _left(
+    scores: Floats, seen: Mask, own: Floats, jumps: Jumps, markets: Markets, parts: Decomposition
+) -> Returns:
+    shared = jumps.of_markets(markets, parts.volatilities, len(scores))
+    return Returns(scores, seen, shared, np.sqrt(markets.typical(own)))
 
 
 def _fill_gaps(shocks: Floats, seen: Mask, few: Mask) -> None:

@@ -6,13 +6,12 @@ import numpy as np
 
 from tailfactors.arrays import Floats, Integers, Mask
 from tailfactors.factors.volatility.markets import Markets
+from tailfactors.stats.garch import LARGEST_SHOCK
 from tailfactors.stats.masked import MaskedPanel
 
 # A move is the asset's own beyond this many deviations, or beyond this multiple of a move that a
 # quarter of the assets make.
 _LONE_MOVE, _SHARED_MOVE = 5, 3
-# The levels take in all of a jump. As a scenario, and in a long-run variance, it stops here.
-_LARGEST_SHOCK = 10
 # Clear of a half, which is what one of two assets has.
 _MOST_OF_A_MARKET = 0.55
 # Each round at least halves what a jump adds, so these take it below the least share.
@@ -61,7 +60,7 @@ class Jumps(NamedTuple):
 
 
 def cap_shocks(shocks: Floats) -> None:
-    np.clip(shocks, -_LARGEST_SHOCK, _LARGEST_SHOCK, out=shocks)
+    np.clip(shocks, -LARGEST_SHOCK, LARGEST_SHOCK, out=shocks)
 
 
 def without_jumps(panel: MaskedPanel, means: Floats, volatilities: Floats) -> tuple[Floats, Floats]:
@@ -69,7 +68,7 @@ def without_jumps(panel: MaskedPanel, means: Floats, volatilities: Floats) -> tu
 
     Among T returns none can stand √T deviations out, so a short history stops at half of that.
     """
-    largest = np.clip(np.sqrt(panel.counts) / 2, _LONE_MOVE, _LARGEST_SHOCK)
+    largest = np.clip(np.sqrt(panel.counts) / 2, _LONE_MOVE, LARGEST_SHOCK)
     reach = np.maximum(panel.values.max(axis=0) - means, means - panel.values.min(axis=0))
     is_jumpy = (reach > largest * volatilities) & (volatilities > 0)
     added, usual = np.zeros(len(means)), volatilities.copy()

@@ -11,6 +11,7 @@ from tailfactors.factors.volatility.clustering import clusters, leading_componen
 from tailfactors.stats.ewma import MEMORY_ROWS
 
 _LARGEST_SCORE = 4
+_MOST_TYPICAL = 25
 _ASSETS_A_SECTOR, _MOST_SECTORS = 8, 4
 
 
@@ -63,6 +64,14 @@ class Markets:
     def spread(self, by_market: Floats, slopes: Floats | float) -> Floats:
         """Periods × assets, from periods × markets. A product is faster than indexing."""
         return _product(by_market, self.members.T * slopes)
+
+    def typical(self, levels: Floats) -> Floats:
+        """Periods × markets: the lower median over its closest members, which no one jump moves."""
+        ties, found = self.weights * self.betas, []
+        for members in map(np.flatnonzero, self.members.T):
+            closest = members[np.argsort(-ties[members], kind="stable")[:_MOST_TYPICAL]]
+            found.append(np.sort(levels[:, closest], axis=1)[:, (len(closest) - 1) // 2])
+        return np.column_stack(found).astype(float)
 
     def sectors(self, left: Floats) -> Floats:
         """Assets × the leading directions of what each market's factor has `left`; orthonormal."""

@@ -44,8 +44,8 @@ class OwnLevels:
     @classmethod
     def fitted(
         cls, scores: Floats, seen: Mask, grid: Grid, pace: float, known: Garch | None
-    ) -> tuple["OwnLevels", Floats]:
-        """Also filters the scores, and gives the last period of what `filter` would."""
+    ) -> tuple["OwnLevels", Floats, Floats]:
+        """Also does what `filter` does, but keeps only the last period's averages."""
         squares = huber_squares(scores)
         counts = seen.sum(axis=0, dtype=np.int32)
         usual = np.minimum(squares, LARGEST_DRIVER).sum(axis=0) / np.maximum(counts, 1)
@@ -53,15 +53,15 @@ class OwnLevels:
         drivers = _drivers(squares, seen, usual)
         garch = known or _search(drivers, counts, grid, pace)
         averages, levels = _divide(garch, scores, seen, drivers, usual, None)
-        return cls(garch, usual, levels.max(axis=0)), averages[:, -1:].copy()
+        return cls(garch, usual, levels.max(axis=0)), averages[:, -1:].copy(), levels
 
-    def filter(self, scores: Floats, seen: Mask, start: Floats) -> Floats:
+    def filter(self, scores: Floats, seen: Mask, start: Floats) -> tuple[Floats, Floats]:
         """Divides unit-variance scores, zero where not seen, by their volatility, in place.
 
-        Gives components × periods × series of the driver's averages: before each row, and after.
+        Gives the driver's averages, by component, and the levels: before each row, and after.
         """
         drivers = _drivers(huber_squares(scores), seen, self.driver_means)
-        return _divide(self.garch, scores, seen, drivers, self.driver_means, start)[0]
+        return _divide(self.garch, scores, seen, drivers, self.driver_means, start)
 
     def level(self, averages: Floats, horizon: int = 1) -> Floats:
         """From one period's averages, against a long-run level of 1."""

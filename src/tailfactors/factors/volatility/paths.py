@@ -6,7 +6,6 @@ import numpy as np
 
 from tailfactors.arrays import Floats, Integers
 from tailfactors.factors.volatility.fitting import VolatilityFit
-from tailfactors.factors.volatility.levels import Levels
 from tailfactors.stats.garch import Garch
 
 _PILOT_SHAPE = (1000, 128)
@@ -16,25 +15,22 @@ _STEPS_AT_ONCE = 64
 
 @dataclass(frozen=True)
 class Drivers:
-    """What each period of history does to the levels. Each row is a series, with a mean of 1."""
+    """What each period of history does to the markets' levels."""
 
     of_markets: Floats
-    squares: Floats
-    """The same without the leverage effect."""
+    """Series × periods, each with a mean of 1."""
     unspanned: Floats
     """By market, the share of its residuals that is its own factor, where the model's miss that."""
 
     @classmethod
     def of(cls, fit: VolatilityFit, shocks: Floats) -> "Drivers":
-        drivers, squares = (
-            np.array((each / np.maximum(each.mean(axis=0), 1e-30)).T, np.float32, order="C")
-            for each in (fit.layers.markets.drivers(shocks), np.square(shocks))
-        )
+        drivers = fit.layers.markets.drivers(shocks)
+        drivers /= np.maximum(drivers.mean(axis=0), 1e-30)
         portfolios, loadings = fit.market_residuals
         missed = np.square(fit.shocks[:, fit.n_factors :] @ portfolios.astype(np.float32))
         shares = np.minimum(np.square(loadings) * missed.mean(axis=0), 1)
         unspanned = shares.sum(axis=0) / fit.markets.members.sum(axis=0)
-        return cls(drivers, squares, unspanned.astype(np.float32))
+        return cls(np.array(drivers.T, np.float32, order="C"), unspanned.astype(np.float32))
 
 
 class LevelPaths:
@@ -59,36 +55,26 @@ def market_path(fit: VolatilityFit, series: int, start: float) -> LevelPaths:
 
 
 def multiples_of_volatility(
-    fit: VolatilityFit, drivers: Drivers, today: Levels, market: int, periods: Integers
+    fit: VolatilityFit, drivers: Drivers, today: Floats, market: int, periods: Integers
 ) -> Floats:
-    """Steps × paths × 2: √(g·h) for a market's factors, and √(d·h) for its residuals.
-
-    Each is over its expected mean. h is the median asset's, and has one component.
-    """
-    members, layer, horizon = fit.markets.members[:, market], fit.layers.assets, len(periods)
-    typical = float(np.median(today.assets[members]))
-    own = LevelPaths(layer.garch, typical, float(np.median(layer.highest[members])))
-    series, share = [market, fit.markets.count + market], fit.layers.markets.shares[market]
-    paths = {i: market_path(fit, i, today.markets[i]) for i in series}
-    means = fit.layers.markets.averaged(today.markets, horizon)[series]
-    means *= layer.garch.mean_over(typical, horizon)
-    missed = drivers.unspanned[market]
+    """Steps × paths × 2: √g for a market's factors and √d for its residuals, over their means."""
+    series, missed = [market, fit.markets.count + market], drivers.unspanned[market]
+    paths = {i: market_path(fit, i, today[i]) for i in series}
+    means = fit.layers.markets.averaged(today, len(periods))[series].astype(np.float32)
     means[1] += missed * (means[0] - means[1])
     multiples = np.empty((*periods.shape, 2), np.float32)
-    for first in range(0, horizon, _STEPS_AT_ONCE):
+    for first in range(0, len(periods), _STEPS_AT_ONCE):
         leg = slice(first, first + _STEPS_AT_ONCE)
         common, rest = (paths[i].advance(drivers.of_markets[i].take(periods[leg])) for i in series)
-        factor, residual = (drivers.squares[i].take(periods[leg]) for i in series)
-        level = own.advance(share * common * factor + (1 - share) * rest * residual)
-        multiples[leg, :, 0] = common * level / np.float32(means[0])
-        multiples[leg, :, 1] = (rest + missed * (common - rest)) * level / np.float32(means[1])
+        multiples[leg, :, 0] = common / means[0]
+        multiples[leg, :, 1] = (rest + missed * (common - rest)) / means[1]
     return np.sqrt(multiples, out=multiples)
 
 
 def long_run_variances(fit: VolatilityFit, drivers: Drivers) -> Floats:
     """Each market's mean level on long paths, which the ceilings keep from being 1."""
-    periods = np.random.default_rng(0).integers(drivers.squares.shape[1], size=_PILOT_SHAPE)
-    means = np.empty(len(drivers.squares))
+    periods = np.random.default_rng(0).integers(drivers.of_markets.shape[1], size=_PILOT_SHAPE)
+    means = np.empty(len(drivers.of_markets))
     for series, each in enumerate(drivers.of_markets):
         path = market_path(fit, series, 1)
         means[series] = path.advance(each.take(periods))[_BURN_IN:].mean()

@@ -77,7 +77,8 @@ def signal_rows(fit: VolatilityFit, returns: Floats, tables: FactorTables) -> Fl
     (latest,) = _unspanned(signals[-1:, usable], volatilities[usable], current[usable])
     precision = np.vecdot(whole.solve(latest[sampled]).T, latest[sampled].T)
     rows[:, usable] = (latest * np.sqrt(excess / np.where(precision > 0, precision, np.inf))).T
-    return rows
+    # Twins share a signal, even where one of them takes no part in the factors.
+    return fit.spreads.stretch(rows, np.zeros(len(today.spreads)))
 
 
 def _signals(returns: Floats, stops: Integers, periods_per_year: float) -> Floats:
