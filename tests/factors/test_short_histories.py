@@ -62,7 +62,7 @@ def test_imputation_is_the_conditional_mean():
     model, earned = tail.fit(returns, method="pca"), returns.to_numpy()[:30]
     absent = np.random.default_rng(0).random(earned.shape) < 0.3
     imputed = imputation.imputed(model, np.where(absent, 0, earned), absent, absent & False)
-    covariance = model.holding_covariance().to_numpy()
+    covariance = model.over_year().covariance.dense()
     for row, found, hidden in zip(earned, imputed, absent, strict=True):
         solved = np.linalg.solve(covariance[np.ix_(~hidden, ~hidden)], row[~hidden])
         np.testing.assert_allclose(found, covariance[:, ~hidden] @ solved, atol=2e-4)

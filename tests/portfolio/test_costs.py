@@ -56,7 +56,7 @@ def test_the_optimum_with_every_cost_is_cvxpys(seed):
     np.testing.assert_allclose(ours, w.value, atol=1e-3)
     w.value = ours.to_numpy()
     assert problem.objective.value > best - 1e-7
-    assert max(rule.violation().max() for rule in rules) < 1e-6
+    assert max(np.max(rule.violation()) for rule in rules) < 1e-6
 
 
 def test_a_trade_that_the_spread_holds_at_zero_does_not_stall_the_solver():

@@ -201,13 +201,14 @@ class OwnCovariance(Own):
 
 class OwnFactors(Own):
     def factor_form(self):
-        ahead, form = self.model.over_holding(), self.model.factor_form()
-        loadings, root = ahead.named_factors()
+        stated, form = self.model.objective_covariance(), self.model.factor_form()
+        common, rest = np.split(stated.root, [len(form.factor_covariance)])
+        mixing = np.tril(np.ones((len(common), len(common))))
         return tail.FactorForm(
-            0 * form.loadings + loadings,
-            0 * form.factor_covariance + root.T @ root,
-            0 * form.specific_variances + ahead.covariance.diagonal,
-            pd.DataFrame(ahead.covariance.root[len(root) :], columns=self.assets),
+            0 * form.loadings + common.T @ np.linalg.inv(mixing),
+            0 * form.factor_covariance + mixing @ mixing.T,
+            0 * form.specific_variances + stated.diagonal,
+            pd.DataFrame(rest, columns=self.assets),
         )
 
 

@@ -180,7 +180,7 @@ def test_bad_requests_are_named(weights, options, message):
 
 
 def test_an_asset_shock_spreads_by_regression():
-    covariance = MODEL.holding_covariance()
+    covariance = pd.DataFrame(MODEL.over_year().covariance.dense(), MODEL.assets, MODEL.assets)
     expected = -0.2 * covariance["S003"] / covariance.loc["S003", "S003"]
     assert tail.stress(MODEL, BOOK, assets={"S003": -0.2}).loss == pytest.approx(-expected @ BOOK)
     assert tail.stress(MODEL, BOOK, assets={"S003": -0.2}, spread=False).loss == pytest.approx(

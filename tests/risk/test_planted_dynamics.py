@@ -357,8 +357,19 @@ def test_a_sector_does_not_drown_the_level_that_the_residuals_share(seed):
 def test_a_few_large_days_count_for_less_when_a_portfolio_is_chosen(seed):
     """Two sets of assets move against each other on one day in forty, and by a lot."""
     rng = np.random.default_rng(seed)
-    values = rng.standard_normal((800, 1)) + rng.standard_normal((800, 10))
-    values[5::40] += 3.5 * rng.choice([-1, 1], (20, 1)) * (tilt := np.resize([1, -1], 10))
+    values = rng.standard_normal((800, 1)) + rng.standard_normal((800, 6))
+    values[5::40] += 3.5 * rng.choice([-1, 1], (20, 1)) * (tilt := np.resize([1, -1], 6))
     model = fitted(dated(values))
     plain = model.next_period().averaged_over(63).covariance.dense()
-    assert tilt @ model.holding_covariance() @ tilt < 0.85 * tilt @ plain @ tilt
+    assert tilt @ model.holding_covariance() @ tilt < 0.87 * tilt @ plain @ tilt
+
+
+def test_an_optimiser_expects_hedges_to_drift_and_each_asset_to_keep_its_variance():
+    """A pair that correlates ρ gets ρ / (1 + ¼·(1 − ρ²)), and a constant asset takes no part."""
+    rng = np.random.default_rng(0)
+    values = 2 * rng.standard_normal((800, 1)) + rng.standard_normal((800, 3))
+    model = fitted(dated(values * [1, 5, 0]))
+    plain, held = model.over_year().covariance.dense(), model.holding_covariance().to_numpy()
+    np.testing.assert_allclose(np.diag(held), np.diag(plain))
+    unexplained = 1 - plain[0, 1] ** 2 / (plain[0, 0] * plain[1, 1])
+    assert held[0, 1] == pytest.approx(plain[0, 1] / (1 + unexplained / 4))

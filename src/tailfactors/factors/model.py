@@ -33,7 +33,9 @@ from tailfactors.factors.volatility.fitting import RiskParameters
 from tailfactors.factors.volatility.simulation import Simulator
 from tailfactors.stats import moments
 from tailfactors.stats.eigen import covariance, symmetric_power
+from tailfactors.stats.low_rank import LowRankCovariance
 from tailfactors.stats.masked import MaskedPanel
+from tailfactors.stats.shrinkage import with_drifting_hedges
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -199,12 +201,12 @@ class FactorModel(RiskModel, Displayed):
     def _over_year(self) -> NextPeriod:
         return super().over_year()
 
-    def over_holding(self) -> NextPeriod:
-        return self._over_holding
+    def objective_covariance(self) -> LowRankCovariance:
+        return self._objective_covariance
 
     @cached_property
-    def _over_holding(self) -> NextPeriod:
-        return super().over_holding() if self.lead_lag else self.over_year()
+    def _objective_covariance(self) -> LowRankCovariance:
+        return with_drifting_hedges(super().objective_covariance())
 
     def next_periods(self, panel: Panel, first: int, stops: Sequence[int]) -> Iterator[NextPeriod]:
         """For each stop in rising order, after the rows of `panel` from `first` up to it.

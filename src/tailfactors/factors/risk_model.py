@@ -70,15 +70,15 @@ class RiskModel:
     def covariance(self) -> pd.DataFrame:
         """Assets × assets."""
         self.require_small_matrix()
-        return self._as_table(self.next_period())
+        return self._as_table(self.next_period().covariance)
 
     def holding_covariance(self) -> pd.DataFrame:
         """The one that `optimize`'s objectives use: of the average period in the coming quarter."""
         self.require_small_matrix()
-        return self._as_table(self.over_holding())
+        return self._as_table(self.objective_covariance())
 
-    def _as_table(self, ahead: NextPeriod) -> pd.DataFrame:
-        return pd.DataFrame(ahead.covariance.dense(), self.assets, self.assets, copy=False)
+    def _as_table(self, covariance: LowRankCovariance) -> pd.DataFrame:
+        return pd.DataFrame(covariance.dense(), self.assets, self.assets, copy=False)
 
     def factor_form(self) -> FactorForm:
         """The same covariance, without its N × N matrix."""
@@ -133,9 +133,11 @@ class RiskModel:
         """The coming quarter's average period, with a year's lead and lag."""
         return self._lagged(self.lead_lag)
 
-    def over_holding(self) -> NextPeriod:
-        """The same with no credit for reversals, which an optimiser would lever without limit."""
-        return self._lagged(self.lead_lag and self.lead_lag.without_reversals())
+    def objective_covariance(self) -> LowRankCovariance:
+        """Its covariance with no credit for reversals, which an optimiser would lever."""
+        if self.lead_lag is None:
+            return self.over_year().covariance
+        return self._lagged(self.lead_lag.without_reversals()).covariance
 
     def limit_covariance(self) -> LowRankCovariance:
         """The next period's, with what a year's lead and lag add to it."""

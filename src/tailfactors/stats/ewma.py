@@ -32,11 +32,11 @@ def pace_of(periods_per_year: float) -> float:
 
 # A backtest asks for the same lengths after every refit.
 @lru_cache(maxsize=256)
-def recency(n_periods: int, pace: float, *, lasting: bool = False) -> Floats:
-    """Weights that sum to 1, oldest first; if `lasting`, those of the drift alone."""
-    half_lives, shares = np.array(_MEMORIES[: 1 if lasting else None]).T
+def recency(n_periods: int, pace: float) -> Floats:
+    """Weights that sum to 1, oldest first."""
+    half_lives, shares = np.array(_MEMORIES).T
     weights = np.exp2(np.arange(1 - n_periods, 1) / (pace * half_lives[:, None]))
-    mixed: Floats = (shares / shares.sum() / weights.sum(axis=1)) @ weights
+    mixed: Floats = (shares / weights.sum(axis=1)) @ weights
     mixed.flags.writeable = False
     return mixed
 

@@ -1,9 +1,10 @@
-"""How far to shrink the correlations of unit-variance series toward zero."""
+"""How far to shrink correlations toward zero."""
 
 import numpy as np
 
 from tailfactors.arrays import Floats, Integers
 from tailfactors.stats.ewma import recency
+from tailfactors.stats.low_rank import LowRankCovariance
 
 # Some shrinkage always stays, so that the covariance can be inverted.
 _LEAST = 1e-4
@@ -13,10 +14,14 @@ _FEWEST_ROWS = 50
 _SCOUTED_ROWS, _SCOUTED_COLUMNS = 200, 1250
 _MOST_SAMPLED = 600
 _MOST_A_PARTNER = 0.07
+# This share takes a sixth off minimum variance's turnover, and adds nothing to its volatility.
+_DRIFT = 0.25
+# A wider panel's residuals are shrunk so far that its hedges are loose already.
+_MOST_LOOSENED = 250
 
 
 def correlation_shrinkage(shocks: Floats, groups: Integers, pace: float) -> Floats:
-    """One intensity a column: its group's, and far less for one with a close partner.
+    """One intensity a unit-variance column: its group's, and far less with a close partner.
 
     Shrinking a tie would overstate the risk of a pair trade many times over.
     """
@@ -31,6 +36,21 @@ def correlation_shrinkage(shocks: Floats, groups: Integers, pace: float) -> Floa
     # A few columns have too few pairs to show the noise, and little of it for an optimiser to use.
     intensities = np.minimum(intensities, _MOST_A_PARTNER * (np.bincount(groups) - 1))
     return np.maximum(intensities[groups] * (1 - ties) ** _SPARING, _LEAST)
+
+
+def with_drifting_hedges(covariance: LowRankCovariance) -> LowRankCovariance:
+    """The correlations of Σ + a·diag(1 / (Σ⁻¹)ᵢᵢ), with the variances of Σ.
+
+    1 / (Σ⁻¹)ᵢᵢ is what the best hedge leaves of asset i, and hedge ratios drift while it is held.
+    """
+    variances = covariance.variances()
+    if not 0 < (moves := variances > 0).sum() <= _MOST_LOOSENED:
+        return covariance
+    sizes, unhedged = np.sqrt(variances[moves]), np.zeros(len(variances))
+    correlation = covariance.subset(moves).dense() / np.outer(sizes, sizes)
+    unhedged[moves] = _DRIFT / np.diag(np.linalg.inv(correlation)).clip(1)
+    diagonal = (covariance.diagonal + unhedged * variances) / (1 + unhedged)
+    return LowRankCovariance(diagonal, covariance.root / np.sqrt(1 + unhedged))
 
 
 def _closest_correlation(shocks: Floats) -> Floats:

@@ -50,7 +50,7 @@ class FilteredHistory:
         return Drivers.of(self.fit, self.now.market_shocks)
 
     def for_choosing(self) -> "FilteredHistory":
-        """With lasting weights, each divided by its period's root mean square shock.
+        """With each period's weight divided by its root mean square shock.
 
         That is half way to Tyler's estimator: an optimiser then leans less on a few large days.
         The budget's signal is left out, since it would only bend what it measures.
@@ -59,7 +59,7 @@ class FilteredHistory:
         common = sizes * self.fit.layers.markets.shares
         shares = np.r_[common, sizes - common]
         squares = np.maximum(np.square(self.now.market_shocks[-n_rows:]) @ shares, _CALMEST)
-        plain = recency(n_rows, self.fit.pace, lasting=True)
+        plain = recency(n_rows, self.fit.pace)
         weights = plain / np.sqrt(squares)
         weights *= (plain @ squares) / (weights @ squares)
         return replace(self, moments=self.moments.weighted(weights), signals=self.signals[1:])
@@ -206,9 +206,12 @@ class Dynamics(NextPeriod):
         return self._averaged[horizon]
 
     def held_for(self, horizon: int) -> NextPeriod:
+        """The fast levels would have an optimiser trade on noise, so it gets √g, and d = 1."""
+        levels = self.fit.layers.levels(self.history.now, horizon)
+        common, rest = np.split(levels.markets, 2)
+        calmed = np.concatenate([np.sqrt(common), np.ones_like(rest)])
         with threads_for():
-            levels = self.fit.layers.levels(self.history.now, horizon)
-            return Dynamics(self.history.for_choosing(), levels)
+            return Dynamics(self.history.for_choosing(), levels._replace(markets=calmed))
 
     @property
     def markets(self) -> Integers:

@@ -108,7 +108,7 @@ class ModelSource(Source):
 
     @cached_property
     def covariance(self) -> LowRankCovariance:
-        return self.model.over_holding().covariance
+        return self.model.objective_covariance()
 
     @cached_property
     def forecast_covariance(self) -> LowRankCovariance:
