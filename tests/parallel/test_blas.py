@@ -15,7 +15,9 @@ RETURNS = planted_panel(130, 5, 1).returns
 
 
 def threads():
-    (count,) = {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
+    # One of cvxpy's solvers brings a BLAS that was built without threads.
+    pools = [pool for pool in threadpool_info() if pool.get("threading_layer") != "disabled"]
+    (count,) = {pool["num_threads"] for pool in pools if pool["user_api"] == "blas"}
     return count
 
 

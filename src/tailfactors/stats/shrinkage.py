@@ -8,8 +8,8 @@ from tailfactors.stats.low_rank import LowRankCovariance
 
 # Some shrinkage always stays, so that the covariance can be inverted.
 _LEAST = 1e-4
-# A partner at a correlation of 0.4 halves the intensity, and one at 0.8 leaves 2% of it.
-_SPARING = 4
+# A partner at a correlation of a third halves the intensity, and one at 0.7 leaves 2% of it.
+_SPARING = 6
 _FEWEST_ROWS = 50
 _SCOUTED_ROWS, _SCOUTED_COLUMNS = 200, 1250
 _MOST_SAMPLED = 600
@@ -33,6 +33,8 @@ def correlation_shrinkage(shocks: Floats, groups: Integers, pace: float) -> Floa
     # A sample of the columns measures the same share, at a cost that does not grow with them.
     samples = (shocks[:, each[:: -(-len(each) // _MOST_SAMPLED)]] for each in members)
     intensities = np.array([_intensity(sample, pace) for sample in samples])
+    # An optimiser seeks out the noise that is left, so the shrinkage is applied twice.
+    intensities = 1 - (1 - intensities) ** 2
     # A few columns have too few pairs to show the noise, and little of it for an optimiser to use.
     intensities = np.minimum(intensities, _MOST_A_PARTNER * (np.bincount(groups) - 1))
     return np.maximum(intensities[groups] * (1 - ties) ** _SPARING, _LEAST)
