@@ -27,7 +27,7 @@ from tailfactors.factors.risk_model import Method, RiskModel, Start
 from tailfactors.factors.serial.fitted import lead_lag_of
 from tailfactors.factors.serial.lead_lag import LeadLag
 from tailfactors.factors.settings import Settings, default_min_history
-from tailfactors.factors.updating import on_history, updated
+from tailfactors.factors.updating import corrected, updated
 from tailfactors.factors.volatility.dynamics import Dynamics
 from tailfactors.factors.volatility.fitting import RiskParameters
 from tailfactors.factors.volatility.simulation import Simulator
@@ -81,7 +81,7 @@ class FactorModel(RiskModel, Displayed):
     n_included: int = 0
     """How many of the last assets were added by `including`."""
     saved_dynamics: RiskParameters | None = field(default=None, init=False)
-    """What a model file held. A model made from this one by a change fits its own."""
+    """Known already, as from a model file. A changed copy of this model fits its own."""
 
     def __post_init__(self) -> None:
         n_periods, n_assets = self.returns.shape
@@ -315,7 +315,7 @@ class FactorModel(RiskModel, Displayed):
 
     @cached_property
     def _without_doubts(self) -> "FactorModel":
-        return on_history(self, self.history.changed(splits=self.panel.without_doubts().splits))
+        return corrected(self)
 
     def factors_in(self, panel: MaskedPanel) -> Floats:
         """What the factors earned in these rows of returns on the model's assets."""

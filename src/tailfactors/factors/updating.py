@@ -96,6 +96,15 @@ def on_history(model: "FactorModel", history: Panel) -> "FactorModel":
     )
 
 
+def corrected(model: "FactorModel") -> "FactorModel":
+    """With each jump in doubt as an error. It keeps the risk parameters, so nothing else moves."""
+    fitted = model.origin or model
+    result = on_history(model, model.history.changed(splits=model.panel.without_doubts().splits))
+    if result.origin is not fitted:
+        object.__setattr__(result.origin, "saved_dynamics", fitted.dynamics.parameters)
+    return result
+
+
 def is_on_two_calendars(model: "FactorModel") -> bool:
     """Whether it has weekends in which most of its assets rest, as a version 1 file may."""
     dates = model.panel.dates
