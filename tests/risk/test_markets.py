@@ -27,6 +27,10 @@ def fitted(returns, **options):
     return tail.fit(returns, method="pca", screen=False, **options)
 
 
+def by_market(assets):
+    return pd.DataFrame({name: assets.str.startswith(name) / 70 for name in "AB"}, assets)
+
+
 def found(model):
     return sorted(sorted(group.index) for _, group in model.markets.groupby(model.markets))
 
@@ -89,8 +93,7 @@ def mixed():
 
 
 def test_each_market_has_its_own_leverage_effect_on_paths(mixed):
-    books = pd.DataFrame({name: mixed.assets.str.startswith(name) / 70 for name in "AB"})
-    books.index = mixed.assets
+    books = by_market(mixed.assets)
     skewness = tail.forecast_risk(mixed, books, horizon=10).skewness
     assert skewness["B"] < min(-0.15, skewness["A"] - 0.15)
     simulated = tail.simulate(mixed, 10, n_paths=6000, start="today") @ books
@@ -120,3 +123,56 @@ def test_contributions_across_markets_are_the_slopes_of_the_forecast(mixed, n_he
     slopes = [(more.volatility - less.volatility) / 0.02, (more.es - less.es) / 0.02]
     parts = risk.by_asset.loc[book.index[small], ["volatility", "es"]].sum()
     np.testing.assert_allclose(parts, slopes, rtol=0.02)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("n_assets", [1, 3])
+def test_a_small_markets_jump_moves_its_own_level_and_no_other(n_assets, seed):
+    """Among forty others, its assets are too few to make a jump a shared one."""
+    rng = np.random.default_rng(seed)
+    calm = market(rng, 1001, 40, "A")[0].join(market(rng, 1001, n_assets, "B")[0])
+    jumped = calm.copy()
+    jumped.iloc[-1, 40:] -= 20 * SIZE
+    model, books = fitted(calm[:-1]), by_market(calm.columns)
+    without, after = (
+        tail.forecast_risk(model.update(each[-1:]), books).volatility for each in (calm, jumped)
+    )
+    assert after["B"] > 2.3 * without["B"]
+    assert after["A"] == pytest.approx(without["A"], rel=0.02)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_twins_on_the_border_of_two_markets_stay_together(seed):
+    rng = np.random.default_rng(seed)
+    first, second = (market(rng, 700, 12, name)[0] for name in "AB")
+    between = (first.mean(axis=1) / first.mean(axis=1).std()).add(
+        second.mean(axis=1) / second.mean(axis=1).std()
+    )
+    shared = np.repeat(1.5 * rng.standard_normal((700, 6)), 2, axis=1) + between.to_numpy()[:, None]
+    twins = SIZE * pd.DataFrame(shared + 0.6 * rng.standard_normal((700, 12)), first.index)
+    markets = fitted(first.join(second).join(twins.add_prefix("T"))).markets.to_numpy()
+    assert markets[0] != markets[12] and (markets[24::2] == markets[25::2]).all()
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_close_neighbours_that_the_first_cut_parts_are_joined_again(seed):
+    """Six sets in a chain, whose closest link is in the middle."""
+    rng = np.random.default_rng(seed)
+    factors = rng.standard_normal((2000, 6))
+    for later, tie in enumerate([0.5, 0.55, 0.7, 0.55, 0.5], 1):
+        factors[:, later] = tie * factors[:, later - 1] + np.sqrt(1 - tie**2) * factors[:, later]
+    values = np.repeat(factors, 8, axis=1) + 0.5 * rng.standard_normal((2000, 48))
+    markets = fitted(SIZE * pd.DataFrame(values)).markets.to_numpy()[::8]
+    assert markets[2] == markets[3] and markets[0] != markets[5]
+
+
+def test_a_crash_is_not_counted_by_both_the_assets_and_their_market():
+    """Volatility rises ninefold in ten days, and stays there."""
+    level, peaks = 1.25 ** np.arange(1, 21).clip(max=10) * np.resize([1, 1, -1], 20), []
+    for rng in map(np.random.default_rng, range(5)):
+        returns = market(rng, 1020, 20, "A", 0.8)[0]
+        returns.iloc[1000:] = SIZE * level[:, None] * (0.7 * rng.standard_normal((20, 20)) - 1)
+        model, book = fitted(returns[:1000]), pd.Series(0.05, returns.columns)
+        later = (model.update(returns[1000:row]) for row in range(1005, 1020))
+        peaks.append(max(tail.forecast_risk(each, book).volatility for each in later))
+    assert 0.85 < np.mean(peaks) / (SIZE * 1.25**10) < 1.03

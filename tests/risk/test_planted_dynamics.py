@@ -1,11 +1,14 @@
 """Each part of the risk model, on data where it matters, against the planted truth."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
 from planted import garch_panel
 
 import tailfactors as tail
+from tailfactors.factors.volatility.dynamics import Dynamics
 
 SEEDS = [0, 1]
 SIZE = 0.002
@@ -298,25 +301,30 @@ def test_the_forecast_of_minimum_variance_allows_for_optimisation_bias(seed):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-def test_the_risk_of_a_signal_that_the_factors_do_not_span_is_in_the_covariance(seed):
-    """Each day's weak factor is the last year's winners against its losers."""
+@pytest.mark.parametrize("signal", ["momentum", "past means", "volatility"])
+def test_the_risk_of_a_signal_that_the_factors_do_not_span_is_in_the_covariance(signal, seed):
+    """Each day's weak factor is long the assets with more of the signal, and short the rest."""
     rng = np.random.default_rng(seed)
-    values = rng.standard_normal((1001, 300))
+    values, betas = rng.standard_normal((1000, 300)), rng.uniform(-3, 3, 300)
+    values += (signal == "past means") * 0.08 * rng.standard_normal(300)
 
-    def momentum(row):
-        winners = values[row - 252 : row - 21].sum(axis=0)
-        return (winners - winners.mean()) / np.linalg.norm(winners - winners.mean())
+    def weak(row):
+        span = slice(row - 252, row - 21) if signal == "momentum" else slice(row)
+        alpha = np.hypot(betas, 1) if signal == "volatility" else values[span].sum(axis=0)
+        return (alpha - alpha.mean()) / np.linalg.norm(alpha - alpha.mean())
 
     for row in range(252, 1000):
-        values[row] += 1.3 * rng.standard_normal() * momentum(row)
-    values += rng.standard_normal((1001, 1))
-    covariance = fitted(dated(values[:1000])).covariance().to_numpy() / SIZE**2
-    errors = []
-    for signal in (momentum(1000), rng.standard_normal(300)):
-        book = np.linalg.solve(covariance, signal)
-        truth = book @ book + book.sum() ** 2 + (1.3 * book @ momentum(1000)) ** 2
+        values[row] += 1.3 * rng.standard_normal() * weak(row)
+    model = fitted(dated(values + rng.standard_normal((1000, 1)) * betas))
+    covariance, errors = model.covariance().to_numpy() / SIZE**2, []
+    for alpha in (weak(1000), rng.standard_normal(300)):
+        book = np.linalg.solve(covariance, alpha)
+        truth = book @ book + (book @ betas) ** 2 + (1.3 * book @ weak(1000)) ** 2
         errors.append(np.log(book @ covariance @ book / truth) / 2)
     assert np.abs(errors).max() < 0.2
+    # Each asset's own history holds its part of that risk already.
+    unchased = Dynamics(replace(model.dynamics.history, signals=np.empty((0, 300))))
+    assert np.median(np.diag(model.covariance()) / unchased.asset_variances()) == pytest.approx(1)
 
 
 @pytest.mark.parametrize("closed_on", [749, 750])
