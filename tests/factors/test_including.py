@@ -35,6 +35,18 @@ def test_risk_is_close_to_a_refit(returns):
         assert ours == pytest.approx(refitted, rel=0.1)
 
 
+def test_an_added_twin_shares_the_risk_of_a_signal():
+    """The budget is a weak factor, which only the last quarter of the history shows."""
+    rng = np.random.default_rng(0)
+    values = rng.standard_normal((800, 40)) + rng.standard_normal((800, 1)) * np.resize([2, -2], 40)
+    values[600:] += 0.4 * rng.standard_normal((200, 1))
+    table = pd.DataFrame(0.01 * values).add_prefix("S")
+    twin = (table["S0"] + 1e-4 * rng.standard_normal(800)).to_frame("twin")
+    model = tail.fit(table, n_factors=1, method="pca").including(twin)
+    risk = tail.forecast_risk(model, {"S0": 1, "twin": -1})
+    assert risk.volatility == pytest.approx(1e-4, rel=0.3)
+
+
 def test_added_assets_survive_the_file_and_an_update(tmp_path):
     prices = world().prices
     model = tail.fit(panel_of(prices[:-5].drop(columns=ADDED), tmp_path), method="pca")

@@ -26,6 +26,15 @@ def test_a_forecast_counts_the_jump_and_gives_the_figures_without_it():
     assert figures(forecast.notices[0]) == pytest.approx(expected, rel=1e-3)
 
 
+def test_a_fitted_models_figures_without_the_jump_come_from_the_same_parameters():
+    with pytest.warns(tail.TailFactorsWarning):
+        model = tail.fit(HALVED, n_factors=1)
+    without = model.without_doubts()
+    assert without.dynamics.parameters.market_garch == model.dynamics.parameters.market_garch
+    clean = tail.forecast_risk(TRUE, BOOK)
+    assert tail.forecast_risk(without, BOOK).var == pytest.approx(clean.var, rel=0.1)
+
+
 def test_a_stress_test_gives_its_loss_both_ways():
     doubted, clean = (tail.stress(model, BOOK, factors={"IC1": -4}) for model in (DOUBTED, TRUE))
     assert figures(doubted.notices[0]) == pytest.approx([doubted.loss, clean.loss], rel=1e-3)

@@ -40,6 +40,16 @@ def test_garch_follows_the_textbook_recursion_and_its_parameters_are_recovered()
     assert fit_garch(shocks, (2, 4, 8, 16, 32)).alpha < 0.01
 
 
+def test_a_level_against_a_moving_base_matches_a_plain_loop():
+    rng, garch = np.random.default_rng(0), Garch(alpha=0.1, beta=0.8)
+    drivers, base = rng.exponential(size=50), rng.uniform(0.5, 2, 51)
+    expected, average = [2.0], (2.0 - 0.5) * base[0] / 0.5
+    for driver, before, after in zip(drivers, base, base[1:], strict=False):
+        average = 0.8 * average + 0.2 * before * driver
+        expected.append(0.5 + 0.5 * average / after)
+    np.testing.assert_allclose(garch.levels(drivers, base, 2.0), expected)
+
+
 def test_a_component_models_forecast_is_its_recursion_with_expected_drivers():
     garch, components = Garch(alpha=0.04, beta=0.95), {0.5: 0.3, 4: 0.7}
     decays, averages, levels = 0.95 ** np.array([2, 0.25]), np.array([5.0, 0.5]), []

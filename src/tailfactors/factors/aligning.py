@@ -5,9 +5,11 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from tailfactors.arrays import Floats
+from tailfactors.data.gaps import Runs
 from tailfactors.data.panel import Panel
+from tailfactors.data.runs import runs
 from tailfactors.factors.estimation.spans import over_spans
-from tailfactors.factors.estimation.twins import find_twins
+from tailfactors.factors.estimation.twins import find_twins, twins_among
 from tailfactors.factors.estimation.usable import gaps_spanned
 from tailfactors.factors.volatility.jumps import Jumps
 from tailfactors.stats.masked import MaskedPanel
@@ -41,12 +43,38 @@ def as_single_periods(
     shared, own = _without_jumps(model, observed, factors)
     gaps = gaps_spanned(panel, model.settings.scaling)
     gaps = gaps.where(~observed.missing[gaps.stops, gaps.columns])
-    if not len(gaps.columns):
-        return Aligned(observed, shared + own)
     shifts = shared[gaps.stops] - over_spans(shared, gaps)
     values = observed.values.copy("K")
     values[gaps.stops, gaps.columns] += np.vecdot(shifts, model.loadings.to_numpy()[gaps.columns])
-    return Aligned(MaskedPanel(values, observed.missing), shared + own)
+    return Aligned(_bridged(model, observed, values, gaps), shared + own)
+
+
+def _bridged(
+    model: "FactorModel", observed: MaskedPanel, values: Floats, spans: Runs
+) -> MaskedPanel:
+    """Through a holiday of its own an asset follows its twin, and its next return is what is left.
+
+    Otherwise one missing price would look like a huge move in their spread.
+    """
+    assert observed.missing is not None
+    gaps = Runs(*runs(observed.missing))
+    gaps = gaps.where(gaps.starts > 0)
+    has_gaps = np.bincount(gaps.columns, minlength=len(model.assets)) > 0
+    twins = twins_among((model.origin or model).observed, has_gaps, np.ones_like(has_gaps))
+    leaders, ratios = np.arange(len(has_gaps)), np.zeros(len(has_gaps))
+    leaders[twins.followers], ratios[twins.followers] = twins.leaders, twins.ratios
+    # A long gap's first days are bridged too, since its length is not known at the time.
+    stops = np.minimum(gaps.stops, gaps.starts + model.panel.longest_holiday)
+    rows, columns = gaps._replace(stops=stops).cells()
+    is_led = ~observed.missing[rows, leaders[columns]]
+    rows, columns, missing = rows[is_led], columns[is_led], observed.missing.copy("K")
+    values[rows, columns] = ratios[columns] * values[rows, leaders[columns]]
+    missing[rows, columns] = False
+    for column, start, stop in zip(*spans.where(ratios[spans.columns] != 0), strict=True):
+        if not missing[start:stop, column].any():
+            whole = observed.values[stop, column] * np.sqrt(stop - start + 1)
+            values[stop, column] = whole - values[start:stop, column].sum()
+    return MaskedPanel(values, missing if missing.any() else None)
 
 
 def _without_jumps(
