@@ -1,14 +1,11 @@
 """Each part of the risk model, on data where it matters, against the planted truth."""
 
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 import pytest
 from planted import garch_panel
 
 import tailfactors as tail
-from tailfactors.factors.volatility.dynamics import Dynamics
 
 SEEDS = [0, 1]
 SIZE = 0.002
@@ -335,9 +332,6 @@ def test_the_risk_of_a_signal_that_the_factors_do_not_span_is_in_the_covariance(
         truth = book @ book + (book @ betas) ** 2 + (1.3 * book @ weak(1000)) ** 2
         errors.append(np.log(book @ covariance @ book / truth) / 2)
     assert np.abs(errors).max() < 0.2
-    # Each asset's own history holds its part of that risk already.
-    unchased = Dynamics(replace(model.dynamics.history, signals=np.empty((0, 300))))
-    assert np.median(np.diag(model.covariance()) / unchased.asset_variances()) == pytest.approx(1)
 
 
 @pytest.mark.parametrize("closed_on", [749, 750])

@@ -110,12 +110,6 @@ class Dynamics(NextPeriod):
         return shocks
 
     @cached_property
-    def _specific(self) -> Floats:
-        """The signals' risk is in each asset's history already, so it comes out of the diagonal."""
-        diagonal = self._moments.diagonal
-        return np.maximum(diagonal - np.square(self.history.signals).sum(axis=0), diagonal / 2)
-
-    @cached_property
     def residual_covariance(self) -> LowRankCovariance:  # type: ignore[override]
         n_rows, signals = self._moments.n_rows, self.history.signals
         root = np.empty((n_rows + len(signals), len(self.loadings)))
@@ -123,7 +117,7 @@ class Dynamics(NextPeriod):
         root[:n_rows] *= self._moments.kept
         self._at_markets(root[:n_rows])
         root[n_rows:] = signals
-        return LowRankCovariance(self._specific, root)
+        return LowRankCovariance(self._moments.diagonal, root)
 
     @property
     def n_scenarios(self) -> int:
@@ -152,14 +146,14 @@ class Dynamics(NextPeriod):
         slopes, of_markets = loadings @ (self._lead - 1), np.vecdot(ties, portfolios.T)
         added = slopes * (2 * ties[labels, np.arange(len(labels))] + slopes * of_markets[labels])
         shared = np.maximum(shared * moments.kept**2 + added, 0)
-        return self._specific + shared + np.square(self.history.signals).sum(axis=0)
+        return moments.diagonal + shared + np.square(self.history.signals).sum(axis=0)
 
     def residual_variance(self, exposures: Floats) -> Floats:
         moments = self._moments
         books = self._before_markets(exposures.T.copy()) * moments.kept
         chased = np.square(self.history.signals @ exposures).sum(axis=0)
         shared = moments.variance(self._at_spreads(books).T)
-        return shared + chased + self._specific @ np.square(exposures)
+        return shared + chased + moments.diagonal @ np.square(exposures)
 
     @classmethod
     def fitted(
