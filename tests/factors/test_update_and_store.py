@@ -250,3 +250,13 @@ def test_a_version_2_file_still_opens_whole():
     )
     # The code that wrote the file gave this. It had no markets, so the dynamics are fitted afresh.
     assert tail.forecast_risk(model, {"S000": 1}).volatility == pytest.approx(0.0128512, rel=0.03)
+
+
+def test_a_version_3_file_still_opens_whole():
+    model = tail.load_model(Path(__file__).parent / "model_version_3.npz")
+    assert (len(model.origin.returns), len(model.returns)) == (250, 260)
+    assert model.markets.to_list() == [0, 0, 0, 0, 1, 1, 1, 1, 0]
+    # The code that wrote the file gave these: one asset, across two markets, and against its twin.
+    for short, volatility in (({}, 0.0165624), ({"B0": -1}, 0.0206302), ({"TWIN": -1}, 1.14994e-4)):
+        forecast = tail.forecast_risk(model, {"S000": 1} | short)
+        assert forecast.volatility == pytest.approx(volatility, rel=1e-3)
