@@ -73,6 +73,11 @@ def test_an_optimiser_is_given_no_credit_for_a_reversal(model):
     assert regions @ model.holding_covariance() @ regions > 0.95 * plain
 
 
+def test_a_limit_that_is_out_of_reach_names_lead_and_lag(model):
+    with pytest.raises(tail.InfeasibleError, match="lead and lag"):
+        tail.optimize(model, tail.MinVariance(), [tail.LongOnly(), tail.TargetVolatility(1e-4)])
+
+
 def test_the_compact_covariance_is_the_whole_product(model):
     mapping = model.lead_lag.books_over(252, np.eye(len(model.assets)))
     expected = mapping.T @ model.next_period().held_for(63).covariance.dense() @ mapping

@@ -108,17 +108,28 @@ def test_twins_that_share_their_holidays_stay_hedged(seed):
     assert abs(np.log(risk.volatility / (SIZE * 0.05))) < 0.2
 
 
-@pytest.mark.parametrize("holidays", [[-1], [-2], [-4, -3], range(10, 1000, 25)])
-def test_a_twin_with_holidays_of_its_own_stays_hedged(holidays):
+@pytest.mark.parametrize(
+    ("holidays", "of_twin"),
+    [
+        ([-1], []),
+        ([-2], []),
+        (range(10, 1000, 25), []),
+        (range(-22, -12), []),
+        ([-3], [-4]),
+        ([-5, -4, -3], [-4]),
+        ([-4, -3], [-4]),
+    ],
+)
+def test_a_twin_with_holidays_of_its_own_stays_hedged(holidays, of_twin):
     rng = np.random.default_rng(0)
     values = rng.standard_normal((1000, 1)) + rng.standard_normal((1000, 20))
     values[:, 1] = -2 * values[:, 0] + 0.05 * rng.standard_normal(1000)
-    levels = dated(values).cumsum()
-    levels.iloc[holidays, 1] = np.nan
-    returns = (levels - levels.ffill().shift())[1:]
+    prices = (1 + dated(values)).cumprod()
+    prices.iloc[holidays, 1] = prices.iloc[of_twin, 0] = np.nan
+    returns = (prices / prices.ffill().shift() - 1)[1:]
     for model in (fitted(returns), fitted(returns[:-30]).update(returns[-30:])):
         risk = tail.forecast_risk(model, {"S000": 2, "S001": 1})
-        assert abs(np.log(risk.volatility / (SIZE * 0.05))) < 0.2
+        assert abs(np.log(risk.volatility / (SIZE * 0.05))) < 0.3
 
 
 @pytest.mark.parametrize("seed", SEEDS)

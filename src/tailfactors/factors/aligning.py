@@ -4,10 +4,9 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from tailfactors.arrays import Floats
-from tailfactors.data.gaps import Runs
+from tailfactors.arrays import Floats, Mask
 from tailfactors.data.panel import Panel
-from tailfactors.data.runs import runs
+from tailfactors.factors.estimation.bridging import bridged
 from tailfactors.factors.estimation.spans import over_spans
 from tailfactors.factors.estimation.twins import find_twins, twins_among
 from tailfactors.factors.estimation.usable import gaps_spanned
@@ -46,35 +45,15 @@ def as_single_periods(
     shifts = shared[gaps.stops] - over_spans(shared, gaps)
     values = observed.values.copy("K")
     values[gaps.stops, gaps.columns] += np.vecdot(shifts, model.loadings.to_numpy()[gaps.columns])
-    return Aligned(_bridged(model, observed, values, gaps), shared + own)
-
-
-def _bridged(
-    model: "FactorModel", observed: MaskedPanel, values: Floats, spans: Runs
-) -> MaskedPanel:
-    """Through a holiday of its own an asset follows its twin, and its next return is what is left.
-
-    Otherwise one missing price would look like a huge move in their spread.
-    """
-    assert observed.missing is not None
-    gaps = Runs(*runs(observed.missing))
-    gaps = gaps.where(gaps.starts > 0)
-    has_gaps = np.bincount(gaps.columns, minlength=len(model.assets)) > 0
+    returns, has_gaps = MaskedPanel(values, observed.missing), _has_gaps(observed.missing)
     twins = twins_among((model.origin or model).observed, has_gaps, np.ones_like(has_gaps))
-    leaders, ratios = np.arange(len(has_gaps)), np.zeros(len(has_gaps))
-    leaders[twins.followers], ratios[twins.followers] = twins.leaders, twins.ratios
-    # A long gap's first days are bridged too, since its length is not known at the time.
-    stops = np.minimum(gaps.stops, gaps.starts + model.panel.longest_holiday)
-    rows, columns = gaps._replace(stops=stops).cells()
-    is_led = ~observed.missing[rows, leaders[columns]]
-    rows, columns, missing = rows[is_led], columns[is_led], observed.missing.copy("K")
-    values[rows, columns] = ratios[columns] * values[rows, leaders[columns]]
-    missing[rows, columns] = False
-    for column, start, stop in zip(*spans.where(ratios[spans.columns] != 0), strict=True):
-        if not missing[start:stop, column].any():
-            whole = observed.values[stop, column] * np.sqrt(stop - start + 1)
-            values[stop, column] = whole - values[start:stop, column].sum()
-    return MaskedPanel(values, missing if missing.any() else None)
+    if len(twins.followers):
+        returns = bridged(returns, observed, gaps, twins, panel)
+    return Aligned(returns, shared + own)
+
+
+def _has_gaps(missing: Mask) -> Mask:
+    return np.asarray((missing[1:] > missing[:-1]).any(axis=0))
 
 
 def _without_jumps(

@@ -51,6 +51,11 @@ class TargetVolatility(Constraint):
             inputs.limited_variance.scaled(self.volatility**-2), np.zeros(len(inputs.assets))
         )
 
+    def conflict_hint(self, inputs: OptimizerInputs) -> str:
+        if inputs.stated_covariance is not None or not inputs.source.has_lead_lag:
+            return ""
+        return "these returns lead and lag, so a year's volatility is more than one period implies"
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class TargetReturn(Constraint):

@@ -40,6 +40,10 @@ class Source(ABC):
         return self.covariance
 
     @property
+    def has_lead_lag(self) -> bool:
+        return False
+
+    @property
     @abstractmethod
     def outcomes(self) -> Floats:
         """Equally likely periods × assets, on which shortfall is measured."""
@@ -113,6 +117,10 @@ class ModelSource(Source):
     @cached_property
     def forecast_covariance(self) -> LowRankCovariance:
         return self.model.limit_covariance()
+
+    @property
+    def has_lead_lag(self) -> bool:
+        return self.model.lead_lag is not None
 
     @cached_property
     def outcomes(self) -> Floats:
