@@ -90,6 +90,19 @@ def closing_hours() -> Iterator[Row]:
     yield "The Nikkei's loss if the S&P falls 20%, August 2008: ours, 5- and 20-day betas", figure
 
 
+def hidden() -> Iterator[Row]:
+    """Each fund in turn is left out of the history that is replayed."""
+    returns = _MARKETS["etfs"].returns()
+    model = ours.fit(returns.loc["2021":"2024"])
+    for fund in ("VGLT", "VOO", "IAU", "JNK", "EEM", "LQD", "XLF"):
+        replays = (
+            tail.replay(model, {fund: 1}, "2020-02-20", "2020-03-23", returns=table)
+            for table in (returns.drop(columns=fund), returns)
+        )
+        figures = ", ".join(f"{-each.loss:.1%}" for each in replays)
+        yield f"{fund} in the crash of 2020: imputed, and true", figures
+
+
 def bystanders() -> Iterator[Row]:
     """A book's risk should hardly depend on what else is in the panel."""
     stocks = _MARKETS["sp500_2010_2025"].returns().dropna(axis=1).iloc[:, ::40].iloc[:, :9]
@@ -107,7 +120,7 @@ def bystanders() -> Iterator[Row]:
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore", tail.TailFactorsWarning)
-    parts = [limits, funds, regimes, closing_hours, bystanders]
+    parts = [limits, funds, regimes, closing_hours, hidden, bystanders]
     chosen = [part for part in parts if part.__name__ in sys.argv[1:]] or parts
     rows = dict(row for part in chosen for row in part())
     print_table("Hard cases", pd.Series(rows).to_frame("Measured"))
