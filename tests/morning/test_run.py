@@ -12,6 +12,7 @@ from scipy.optimize import minimize
 from scipy.stats import norm
 
 import tailfactors as tail
+from tailfactors.factors.volatility.dynamics import Dynamics
 from tailfactors.risk.contributions import Contributions
 from tailfactors.risk.exposures import exposures
 from tailfactors.risk.forecast import checked_scenarios
@@ -319,3 +320,15 @@ def test_the_last_runs_figure_is_what_that_run_gave():
     assert run.change.loc["last run", "es"] == pytest.approx(alone, rel=1e-6)
     then, now = (exposures(each, BOOK).model.next_period() for each in (before, today))
     np.testing.assert_allclose(now.history.shocks[:-1], then.history.shocks, atol=1e-5)
+
+
+def test_the_last_run_shares_todays_fit_only_where_they_are_equal(monkeypatch):
+    before, today = models()
+    fits, fitted = [], Dynamics.fitted
+    monkeypatch.setattr(Dynamics, "fitted", lambda *given: fits.append(1) or fitted(*given))
+    tail.risk_run(today, BOOK, previous=before)
+    assert len(fits) == 1
+    other = tail.fit(before.history, n_factors=1)
+    run = tail.risk_run(today, BOOK, previous=other)
+    assert len(fits) == 3
+    assert run.change.loc["last run", "var"] != run_over(1)[0].change.loc["last run", "var"]

@@ -105,6 +105,19 @@ def corrected(model: "FactorModel") -> "FactorModel":
     return result
 
 
+def on_shared_fit(earlier: "FactorModel", later: "FactorModel") -> "FactorModel":
+    """Where the two go back to equal fits, they get the same one, whose risk is modelled once."""
+    ours, theirs = earlier.origin or earlier, later.origin or later
+    is_equal = (
+        ours is not theirs
+        and ours.saved_dynamics is theirs.saved_dynamics
+        and ours.loadings.equals(theirs.loadings)
+        and ours.factor_returns.equals(theirs.factor_returns)
+        and np.array_equal(ours.observed.values, theirs.observed.values)
+    )
+    return replace(earlier, origin=theirs) if is_equal else earlier
+
+
 def is_on_two_calendars(model: "FactorModel") -> bool:
     """Whether it has weekends in which most of its assets rest, as a version 1 file may."""
     dates = model.panel.dates

@@ -15,6 +15,7 @@ from tailfactors.data.calendar import period_label
 from tailfactors.data.quality.naming import named_returns
 from tailfactors.errors import DataError, collected_notices, notify
 from tailfactors.factors.model import FactorModel, require_model
+from tailfactors.factors.updating import on_shared_fit
 from tailfactors.morning.forecasting import Forecasting
 from tailfactors.morning.standing import Standing, standing, worth
 from tailfactors.risk.doubts import MATERIAL
@@ -101,7 +102,10 @@ def _stood(
         if benchmark is not None:
             benchmark = _rolled_back(today.mapping(benchmark), previous, as_errors)
     with collected_notices():
-        return standing(previous, book, benchmark, today.own.options)
+        stood = standing(previous, book, benchmark, today.own.options)
+    # Each has had the book's currencies added.
+    assert isinstance(stood.model, FactorModel) and isinstance(today.model, FactorModel)
+    return stood.on(on_shared_fit(stood.model, today.model))
 
 
 def _outcome(

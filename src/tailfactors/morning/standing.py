@@ -29,6 +29,12 @@ class Standing:
     def model(self) -> RiskModel:
         return self.active.model
 
+    def on(self, model: RiskModel) -> "Standing":
+        """On another model of the same assets."""
+        own = replace(self.own, model=model)
+        active = own if self.active is self.own else replace(self.active, model=model)
+        return Standing(own, active, self.benchmark)
+
     def mapping(self, book: Book) -> Exposures:
         return exposures(self.model, book, **self.own.options)
 
