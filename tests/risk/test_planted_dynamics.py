@@ -116,6 +116,8 @@ def test_twins_that_share_their_holidays_stay_hedged(seed):
         (range(10, 1000, 25), []),
         (range(-22, -12), []),
         ([-3], [-4]),
+        ([-5, -3], [-4]),
+        (range(10, 999, 7), range(13, 999, 7)),
         ([-5, -4, -3], [-4]),
         ([-4, -3], [-4]),
     ],

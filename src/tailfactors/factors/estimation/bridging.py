@@ -13,8 +13,8 @@ from tailfactors.factors.estimation.spans import root_lengths
 from tailfactors.factors.estimation.twins import Twins
 from tailfactors.stats.masked import MaskedPanel
 
-# The second serves an asset whose twin is itself in a gap, or just back from one.
-_PASSES = 2
+# Each further one serves an asset whose twin is itself in a gap, or just back from one.
+_PASSES = 3
 
 
 def bridged(
