@@ -36,14 +36,14 @@ def forecast_targets(record: pd.DataFrame) -> Iterator[Row]:
 
 
 def _against_garch(excess: pd.Series) -> Row:
-    """Sixty months are too few for GARCH, and it can diverge. So the daily median counts too."""
+    """Sixty months are too few for GARCH, and it can diverge. So daily cells must pass too."""
     monthly = [market.name for market in DESIGN + JUDGE if market.is_monthly]
     daily = excess[~excess.index.isin(monthly, level="market")]
     figure = f"{excess.mean():+.1f}%" + "".join(
         f"; median daily cell {median:+.1f}% at {horizon}"
         for horizon, median in daily.groupby("horizon").median().items()
     )
-    is_met = excess.mean() <= -3 and (daily.empty or daily.median() <= -3)
+    is_met = excess.mean() <= -3 and (daily.empty or max(daily.mean(), daily.median()) <= -3)
     return "Pinball loss 3% below GARCH's on average, aiming for 5%", figure, is_met
 
 

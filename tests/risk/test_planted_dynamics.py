@@ -113,6 +113,7 @@ def test_twins_that_share_their_holidays_stay_hedged(seed):
     [
         ([-1], []),
         ([-2], []),
+        ([-4, -3], []),
         (range(10, 1000, 25), []),
         (range(-22, -12), []),
         ([-3], [-4]),
@@ -129,9 +130,11 @@ def test_a_twin_with_holidays_of_its_own_stays_hedged(holidays, of_twin):
     prices = (1 + dated(values)).cumprod()
     prices.iloc[holidays, 1] = prices.iloc[of_twin, 0] = np.nan
     returns = (prices / prices.ffill().shift() - 1)[1:]
+    # Ten days' moves in the spread arrive as one, which the fast level follows.
+    bound = 0.3 if holidays == range(-22, -12) else 0.2
     for model in (fitted(returns), fitted(returns[:-30]).update(returns[-30:])):
         risk = tail.forecast_risk(model, {"S000": 2, "S001": 1})
-        assert abs(np.log(risk.volatility / (SIZE * 0.05))) < 0.3
+        assert abs(np.log(risk.volatility / (SIZE * 0.05))) < bound
 
 
 @pytest.mark.parametrize("seed", SEEDS)
