@@ -36,8 +36,8 @@ def bridged(
     is_late = rows - np.repeat(gaps.starts, gaps.stops - gaps.starts) > panel.periods_per_year / 12
     absent, leading = ((rows, each[pairs]) for each in (followers, leaders))
     back, beside = ((spans.stops, each[spans.columns]) for each in (followers, leaders))
-    whole, inside, ratios = earned[back], spans.cells(), twins.ratios[spans.columns]
-    inside, firsts = (inside[0], followers[inside[1]]), _firsts(spans)
+    whole, ratios = earned[back], twins.ratios[spans.columns]
+    inside, firsts = spans._replace(columns=back[1]).cells(), _firsts(spans)
     for _ in range(_PASSES):
         for table in (values, earned):
             table[absent] = twins.ratios[pairs] * table[leading]
